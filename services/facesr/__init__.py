@@ -1,0 +1,34 @@
+"""facesr: one faithful, sharper still of each face in poor CCTV video."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from facesr.api.detecting import FaceFinder, detect
+    from facesr.api.restoring import restore
+    from facesr.api.upscaling import upscale, upscaler
+    from facesr.errors import FacesrError
+    from facesr.record import Manifest
+    from facesr.settings import Settings
+
+__all__ = ["FaceFinder", "FacesrError", "Manifest", "Settings", "detect", "restore", "upscale", "upscaler"]
+
+_HOMES = {
+    "FaceFinder": "api.detecting",
+    "FacesrError": "errors",
+    "Manifest": "record",
+    "Settings": "settings",
+    "detect": "api.detecting",
+    "restore": "api.restoring",
+    "upscale": "api.upscaling",
+    "upscaler": "api.upscaling",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `facesr --help` does not wait for OpenCV and OpenVINO.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'facesr' has no attribute '{name}'")
+    return getattr(import_module(f"facesr.{_HOMES[name]}"), name)

@@ -1,0 +1,39 @@
+"""Errors that a user can act on. Each message says what was wrong and what to do next."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class FacesrError(Exception):
+    """Base of every expected failure. The command line prints it as one line."""
+
+
+class InputError(FacesrError):
+    """An input cannot be read, or is past a stated limit."""
+
+
+class NothingReadError(InputError):
+    """Every input of a job failed."""
+
+    def __init__(self, causes: list[str]) -> None:
+        super().__init__("; ".join(causes))
+        self.causes = causes
+
+
+class OutputError(FacesrError):
+    """A result cannot be written, or would replace an earlier one."""
+
+
+class ModelError(FacesrError):
+    """A model is unknown or cannot be loaded."""
+
+
+class SettingsError(FacesrError):
+    """A setting is unknown or out of range."""
+
+    @classmethod
+    def from_validation(cls, error: "ValidationError", origin: str) -> "SettingsError":
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        return cls(f"{origin}: {'; '.join(faults)}")

@@ -1,0 +1,89 @@
+"""A decoded picture that stays in its own planes and converts only the parts that are asked for."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from facesr.arrays import Floats, Pixels
+
+_GBR_TO_RGB = np.array([[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0]], np.float64)
+
+
+@cache
+def yuv_to_rgb(red_share: float, blue_share: float, full_range: bool) -> Floats:
+    """The (3, 4) affine map from 8-bit Y, Cb, Cr, given a standard's luma shares."""
+    green_share = 1 - red_share - blue_share
+    red, blue = 2 * (1 - red_share), 2 * (1 - blue_share)
+    green = [1, -blue * blue_share / green_share, -red * red_share / green_share]
+    linear = np.array([[1, 0, red], green, [1, blue, 0]])
+    if not full_range:
+        linear = linear * [255 / 219, 255 / 224, 255 / 224]
+    return np.column_stack([linear, -linear @ [0 if full_range else 16, 128, 128]])
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Upright, with square pixels."""
+
+    planes: tuple[Pixels, ...]
+    """Y, Cb and Cr, the last two perhaps at half size on either axis; or G, B and R."""
+    to_rgb: Floats
+
+    @classmethod
+    def from_rgb(cls, rgb: Pixels) -> "Picture":
+        red, green, blue = cv2.split(rgb)
+        return cls((green, blue, red), _GBR_TO_RGB)
+
+    @property
+    def brightness(self) -> Pixels:
+        return self.planes[0]
+
+    @property
+    def width(self) -> int:
+        return int(self.planes[0].shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.planes[0].shape[0])
+
+    def rgb(self, left: int, top: int, right: int, bottom: int) -> Pixels:
+        """A copy of a rectangle. Past the picture's edge, the edge's pixels repeat."""
+        height, width = self.planes[0].shape
+        x1, y1 = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
+        x2, y2 = max(min(right, width), x1 + 1), max(min(bottom, height), y1 + 1)
+        x_shift, y_shift = int(self.planes[1].shape[1] < width), int(self.planes[1].shape[0] < height)
+        parts = [self.planes[0][y1:y2, x1:x2]]
+        for plane in self.planes[1:]:
+            part = plane[y1 >> y_shift : (y2 + y_shift) >> y_shift, x1 >> x_shift : (x2 + x_shift) >> x_shift]
+            if x_shift or y_shift:
+                part = cv2.resize(part, None, None, 1 + x_shift, 1 + y_shift, cv2.INTER_NEAREST)
+            parts.append(part[y1 & y_shift :, x1 & x_shift :][: y2 - y1, : x2 - x1])
+        rgb = cv2.transform(cv2.merge(parts), self.to_rgb)
+        if (x1, y1, x2, y2) == (left, top, right, bottom):
+            return rgb
+        rows = np.clip(np.arange(top, bottom), y1, y2 - 1) - y1
+        return rgb.take(rows, axis=0).take(np.clip(np.arange(left, right), x1, x2 - 1) - x1, axis=1)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """When a frame was taken."""
+
+    index: int
+    """Counts decoded frames from 0."""
+    time_s: float
+    """The frame's own timestamp, less the first frame's. It may jump, even backwards."""
+    clock_s: float
+    """Media time with the jumps taken out. It always rises."""
+    field: int | None = None
+    """In interlaced video, 0 for a frame's earlier field and 1 for its later one."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    picture: Picture
+    moment: Moment
+    standalone: bool = False
+    """A still, which may have nothing to do with its neighbours, so the detector must see it."""

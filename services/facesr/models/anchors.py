@@ -1,0 +1,46 @@
+"""EfficientSRFace's square anchors and the coding of its output, for training and inference alike."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from facesr import boxes
+from facesr.arrays import Floats
+from facesr.boxes import Detections
+
+STRIDES = (4, 8, 16, 32)
+ANCHOR_STRIDES = 4
+"""An anchor's side in units of its level's stride: 16, 32, 64 and 128 px."""
+CHANNELS = 15
+"""Per anchor: a score logit, the centre (2), the log size (2) and five landmarks (10)."""
+
+
+@lru_cache(maxsize=16)
+def anchor_grid(height: int, width: int) -> Floats:
+    """(anchors, 3) centre x, centre y and side, in the order of the network's output."""
+    levels = []
+    for stride in STRIDES:
+        y, x = (np.mgrid[: height // stride, : width // stride].reshape(2, -1) + 0.5) * stride
+        levels.append(np.stack([x, y, np.full_like(x, stride * ANCHOR_STRIDES)], axis=1))
+    return np.concatenate(levels).astype(np.float32)
+
+
+def encode(xyxy: Floats, landmarks: Floats, anchors: Floats) -> Floats:
+    """(n, 14) regression targets of n faces, each against its own anchor."""
+    middle, side = anchors[:, :2], anchors[:, 2:]
+    points = (landmarks - middle[:, None]) / side[:, None]
+    shift = (boxes.centre(xyxy) - middle) / side
+    return np.hstack([shift, np.log(boxes.extent(xyxy) / side), points.reshape(-1, 10)])
+
+
+def decode(predictions: Floats, height: int, width: int, min_score: float) -> Detections:
+    """Every anchor of one picture's (anchors, 15) output that scores above `min_score`."""
+    with np.errstate(divide="ignore"):
+        chosen = np.flatnonzero(predictions[:, 0] > np.log(min_score) - np.log1p(-min_score))
+    rows, anchors = predictions[chosen].astype(np.float64), anchor_grid(height, width)[chosen]
+    middle, side = anchors[:, :2], anchors[:, 2:]
+    return Detections(
+        boxes.around(middle + rows[:, 1:3] * side, np.exp(rows[:, 3:5]) * side),
+        1 / (1 + np.exp(-rows[:, 0])),
+        middle[:, None] + rows[:, 5:].reshape(-1, 5, 2) * side[:, None],
+    )

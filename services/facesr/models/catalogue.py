@@ -1,0 +1,48 @@
+"""The shipped models, and how a name or a path becomes a model file."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from facesr.errors import ModelError
+
+Role = Literal["detector", "restorer"]
+
+INPUTS: dict[Role, tuple[str, ...]] = {"detector": ("images",), "restorer": ("frames", "usable")}
+OUTPUT: dict[Role, str] = {"detector": "predictions", "restorer": "correction"}
+
+SHIPPED: dict[Role, dict[str, str]] = {
+    "detector": {"small": "efficientsrface-small"},
+    "restorer": {"unet-geu2": "unet-geu2"},
+}
+"""By role, each name that users give, with its folder in the model repository."""
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    role: Role
+    path: Path
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+
+
+def repository() -> Path:
+    """The model repository: inside the package in a wheel, at the top of a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    bundled = package / "model_repository"
+    return bundled if bundled.is_dir() else package.parents[1] / "model_repository"
+
+
+def find_model(role: Role, choice: str) -> Model:
+    if name := SHIPPED[role].get(choice):
+        return Model(name, role, repository() / name / "1" / "model.onnx")
+    path = Path(choice)
+    if not path.is_file():
+        names = ", ".join(SHIPPED[role])
+        raise ModelError(f"there is no {role} '{choice}'; give one of {names}, or an exported .onnx file")
+    return Model(path.name, role, path)

@@ -1,0 +1,19 @@
+"""The one interface that models run behind, in this process or on a server."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from facesr.models.catalogue import Model
+
+
+class Runtime(Protocol):
+    model: Model
+
+    @property
+    def description(self) -> str:
+        """What runs the model and at what precision, for the record."""
+
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+        """The model's output for a batch. The array is valid until the next call."""

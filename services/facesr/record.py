@@ -1,0 +1,122 @@
+"""The schema of `manifest.json`: what was read, what made the pictures, and from which pixels."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Box = tuple[float, float, float, float]
+
+
+class SourceRecord(BaseModel):
+    name: str
+    kind: Literal["video", "camera", "still", "sequence"]
+    sha256: str | None = None
+    """Of the file. A sequence has the hash of its files' hashes; a camera has none."""
+    files: list[str] | None = None
+    """A sequence's file names, by frame index."""
+    codec: str | None = None
+    width: int = 0
+    height: int = 0
+    """Of the first upright picture."""
+    rotation: int = 0
+    flipped: bool = False
+    exif_orientation: int = 1
+    pixel_aspect: float = 1
+    interlaced: bool = False
+    start_time_s: float = 0
+    """The first frame's timestamp. Add it to any `time_s` for that frame's own."""
+    assumed_fps: float | None = None
+    """Set where the input has no timestamps."""
+    frames: int = 0
+    duration_s: float = 0
+    timestamp_jumps: int = 0
+    undecoded_packets: int = 0
+    damaged_frames: int = 0
+    """Frames that the decoder patched up. They are searched like any other."""
+    ended_early: str | None = None
+    """Why reading stopped before the input's end, if it did."""
+
+    @property
+    def losses(self) -> list[str]:
+        """In words, what of the input was not read whole."""
+        counted = {
+            "unreadable frames or packets": self.undecoded_packets,
+            "damaged frames": self.damaged_frames,
+        }
+        losses = [f"{what}: {count}" for what, count in counted.items() if count]
+        return [*losses, self.ended_early] if self.ended_early else losses
+
+    @property
+    def notes(self) -> list[str]:
+        """In words, all that was unusual about reading it."""
+        notes = {
+            "flipped": self.flipped,
+            f"rotated {self.rotation}° anticlockwise": self.rotation,
+            f"EXIF orientation {self.exif_orientation} applied": self.exif_orientation != 1,
+            f"stretched for a pixel aspect of {self.pixel_aspect:.3g}": self.pixel_aspect != 1,
+            "interlaced, read field by field": self.interlaced,
+            f"no timestamps, so {self.assumed_fps or 0:g} frames a second assumed": self.assumed_fps,
+            f"timestamp jumps: {self.timestamp_jumps}": self.timestamp_jumps,
+        }
+        return [note for note, applies in notes.items() if applies] + self.losses
+
+
+class FailureRecord(BaseModel):
+    name: str
+    error: str
+
+
+class ModelRecord(BaseModel):
+    name: str
+    role: str
+    sha256: str
+    runtime: str
+
+
+class FrameRecord(BaseModel):
+    index: int
+    field: int | None
+    time_s: float
+    box: Box
+    crop: tuple[int, int, int, int]
+    """The rectangle that was cut from this frame. It may reach past the picture's edge."""
+    fit: float
+    """Correlation with the anchor's face after alignment."""
+
+
+class ImageRecord(BaseModel):
+    original: str
+    fused: str
+    restored: str | None
+
+
+class FaceRecord(BaseModel):
+    id: str
+    source: str
+    first_time_s: float
+    last_time_s: float
+    anchor: int
+    size_px: float
+    score: float
+    quality: float
+    padded: bool
+    """The crop reaches past the picture's edge, where edge pixels are repeated."""
+    frames: list[FrameRecord]
+    images: ImageRecord
+    not_restored: str | None
+    """Why `images.restored` is null."""
+
+    @property
+    def anchor_frame(self) -> FrameRecord:
+        return next(frame for frame in self.frames if frame.index == self.anchor)
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    software: dict[str, str]
+    sources: list[SourceRecord]
+    failures: list[FailureRecord]
+    """Inputs that could not be read."""
+    models: list[ModelRecord]
+    settings: dict[str, str | float | None]
+    faces: list[FaceRecord]

@@ -1,0 +1,51 @@
+"""Every setting of the pipeline, with its default."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from facesr.errors import SettingsError
+
+
+class Settings(BaseModel):
+    """A face's size is the side of a square with its box's area."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    detector: str = "small"
+    """A shipped detector's name, or the path of an exported one."""
+    restorer: str = "unet-geu2"
+    """A shipped restorer's name, or the path of an exported one."""
+
+    fps: float | None = Field(default=None, ge=0.01, le=1000)
+    """Frame rate of inputs that have no timestamps: raw streams and numbered frames."""
+    pixel_aspect: float | None = Field(default=None, ge=0.25, le=4)
+    """A video pixel's width over its height, in place of what the file says."""
+    max_seconds: float | None = Field(default=None, gt=0)
+    """Stop after this much of each video or camera."""
+
+    looks_per_s: float = Field(default=5, gt=0)
+    """How often the detector looks at what moves, in media time."""
+    sweep_s: float = Field(default=3, ge=0)
+    """How often it looks at the whole picture, for people who stand still."""
+    min_score: float = Field(default=0.5, gt=0, lt=1)
+    """The detector's score that a face must reach to be reported."""
+    min_face_px: float = Field(default=10, ge=4)
+    """Smaller faces are not tracked."""
+    max_gap_s: float = Field(default=2, ge=0)
+    """How long a face may be hidden and still continue its track."""
+    linger_s: float = Field(default=5, gt=0)
+    """Someone who stays gets a first still after this long."""
+
+    min_restore_px: float = Field(default=12, ge=0)
+    """Smaller faces get no `restored` picture: the network has not been trained on any."""
+    max_restore_px: float = Field(default=512, gt=0)
+    """Larger faces get none either: it would take seconds and add nothing."""
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Settings from the values that are not None. Raises `SettingsError`."""
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            raise SettingsError.from_validation(error, "setting") from error
