@@ -1,0 +1,132 @@
+"""The only place where stages are chained.
+
+    frames -> Camera.look -> detector -> Camera.advance -> passages -> make_still
+
+A `Camera` holds one source's state and calls no model. Only regions go to the detector and only
+finished bursts to the restorer, so both can be anywhere; `passages_in` is the plain way to drive it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from facesr.arrays import Floats, Pixels
+from facesr.boxes import Detections
+from facesr.media.picture import Frame
+from facesr.settings import Settings
+from facesr.stages.align import Alignment, align, enlarge
+from facesr.stages.buffer import Burst, View
+from facesr.stages.detect import Region
+from facesr.stages.fuse import fuse
+from facesr.stages.motion import Lookout
+from facesr.stages.track import Track
+from facesr.stages.tracker import KEEP_SHARE, Tracker
+
+Detect = Callable[[Sequence[Region], float], Detections]
+Restore = Callable[[Pixels], Pixels]
+
+_CLEARLY_BETTER = 1.25
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A confirmed track and its best burst. A later passage of the same track replaces this one."""
+
+    track: int
+    first_time_s: float
+    last_time_s: float
+    burst: Burst
+
+
+@dataclass(frozen=True)
+class Still:
+    views: list[View]
+    """Those that went into the pictures, anchor first."""
+    fits: list[float]
+    original: Pixels
+    fused: Pixels
+    restored: Pixels | None
+    not_restored: str | None
+
+
+class Camera:
+    """For each frame, call `look`, search what it returns, and give the result to `advance`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lookout, self._tracker = Lookout(settings), Tracker(settings)
+        self._picture_size: tuple[int, int] | None = None
+        self._ended: list[Track] = []
+        self._numbers = count(1)
+
+    @property
+    def min_score(self) -> float:
+        """The least score of a detection that `advance` has a use for."""
+        return KEEP_SHARE * self._settings.min_score
+
+    def look(self, frame: Frame) -> list[Region] | None:
+        """The regions to search in this frame, or None if it is not to be searched."""
+        picture_size = (frame.picture.width, frame.picture.height)
+        if picture_size != self._picture_size:
+            self._picture_size, self._lookout = picture_size, Lookout(self._settings)
+            self._ended += self._tracker.flush()
+        return self._lookout.regions(frame, self._tracker.wanted)
+
+    def advance(self, frame: Frame, found: Detections | None) -> list[Passage]:
+        self._ended += self._tracker.advance(frame, found)
+        lingering = [
+            t for t in self._tracker.tracks if found is not None and self._is_due(t, frame.moment.clock_s)
+        ]
+        return self._take_ended() + self._passages(lingering)
+
+    def flush(self) -> list[Passage]:
+        """End the open tracks."""
+        self._ended += self._tracker.flush()
+        return self._take_ended()
+
+    def _take_ended(self) -> list[Passage]:
+        ended, self._ended = self._ended, []
+        return self._passages(ended)
+
+    def _is_due(self, track: Track, clock_s: float) -> bool:
+        """Someone who lingers gets a first still, and another only when it is clearly better."""
+        since_s, quality = track.given_out or (track.first.clock_s, 0.0)
+        if not track.in_view or clock_s - since_s < self._settings.linger_s:
+            return False
+        track.buffer.settle()
+        return track.buffer.best is not None and track.buffer.best.quality > quality * _CLEARLY_BETTER
+
+    def _passages(self, tracks: list[Track]) -> list[Passage]:
+        passages = []
+        for track in tracks:
+            if (burst := track.buffer.best) and track.is_confirmed(self._settings.min_score):
+                track.number = track.number or next(self._numbers)
+                track.given_out = (track.latest.clock_s, burst.quality)
+                passages.append(Passage(track.number, track.first.time_s, track.latest.time_s, burst))
+        return passages
+
+
+def passages_in(frames: Iterable[Frame], detect: Detect, settings: Settings) -> Iterator[Passage]:
+    camera = Camera(settings)
+    for frame in frames:
+        regions = camera.look(frame)
+        yield from camera.advance(frame, None if regions is None else detect(regions, camera.min_score))
+    yield from camera.flush()
+
+
+def aligned(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -> tuple[Alignment, Pixels]:
+    """The frames that fit the anchor, and their stack on its grid at twice the size."""
+    alignment = align(frames, anchor, face)
+    return alignment, enlarge([frames[i] for i in alignment.positions], alignment.warps, alignment.flows)
+
+
+def make_still(burst: Burst, restore: Restore, settings: Settings) -> Still:
+    anchor = burst.views[0]
+    alignment, stack = aligned([view.rgb for view in burst.views], 0, anchor.box_in_crop)
+    reason = None
+    if anchor.size_px < settings.min_restore_px:
+        reason = f"the face is under {settings.min_restore_px:g} px, too small to restore honestly"
+    elif anchor.size_px > settings.max_restore_px:
+        reason = f"the face is over {settings.max_restore_px:g} px and needs no enlarging"
+    views = [burst.views[position] for position in alignment.positions]
+    return Still(views, alignment.fits, anchor.rgb, fuse(stack), None if reason else restore(stack), reason)

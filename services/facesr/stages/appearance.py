@@ -1,0 +1,92 @@
+"""What a face looks like, and the search for that look in a later frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facesr import boxes
+from facesr.arrays import Floats, Pixels
+from facesr.media.picture import Picture
+
+_PATCH_PX = 20
+"""A face is compared at about this size, whatever its own."""
+_HEAD_PX = 20
+_HEAD_SHIFT_PX = 2
+_HEAD_CONTEXT = 1.3
+_NOISE = 3 * 4.0**2
+
+
+def _best_match(area: Pixels, patch: Pixels, spread: float) -> tuple[Floats, float]:
+    """Where the patch fits the area best, to a fraction of a pixel, and its likeness there.
+
+    Likeness is 1 less the squared difference over both patches' variance (Lin's concordance).
+    Unlike correlation, it falls when brightness or colour differ, which tells people apart.
+    """
+    misfit = cv2.matchTemplate(area, patch, cv2.TM_SQDIFF)
+    least, _, (x, y), _ = cv2.minMaxLoc(misfit)
+    height, width = patch.shape[:2]
+    variance = spread + _spread(area[y : y + height, x : x + width]) + _NOISE
+    place = np.array([x + _vertex(misfit[y], x), y + _vertex(misfit[:, x], y)])
+    return place, 1 - least / (height * width * variance)
+
+
+def _spread(patch: Pixels) -> float:
+    deviation = cv2.meanStdDev(patch)[1].ravel()
+    return float(deviation @ deviation)
+
+
+def _vertex(values: Floats, at: int) -> float:
+    if not 0 < at < len(values) - 1:
+        return 0.0
+    before, here, after = values[at - 1 : at + 2].tolist()
+    return float((before - after) / (2 * (before + after - 2 * here) + 1e-6))
+
+
+def _shrunk(picture: Picture, left: int, top: int, columns: int, rows: int, step: int) -> Pixels:
+    rgb = picture.rgb(left, top, left + columns * step, top + rows * step)
+    return cv2.resize(rgb, (columns, rows), interpolation=cv2.INTER_AREA) if step > 1 else rgb
+
+
+class Template:
+    """A detected face's own pixels, for following it until the next detection."""
+
+    def __init__(self, picture: Picture, box: Floats) -> None:
+        self._step = max(1, round(float(boxes.size(box)) / _PATCH_PX))
+        left, top = np.rint(box[:2]).astype(int).tolist()
+        columns, rows = np.maximum(np.rint(boxes.extent(box) / self._step), 2).astype(int).tolist()
+        self._patch = _shrunk(picture, left, top, columns, rows, self._step)
+        self._spread = _spread(self._patch)
+        self._box_in_patch = box - [left, top, left, top]
+
+    def find(self, picture: Picture, expected: Floats, reach_px: float) -> tuple[Floats, float]:
+        """The face's box within `reach_px` of the expected one, and its likeness."""
+        step, reach = self._step, int(reach_px / self._step) + 1
+        rows, columns = self._patch.shape[:2]
+        left, top = (round(value) - reach * step for value in (expected - self._box_in_patch)[:2].tolist())
+        area = _shrunk(picture, left, top, columns + 2 * reach, rows + 2 * reach, step)
+        place, likeness = _best_match(area, self._patch, self._spread)
+        x, y = (place * step).tolist()
+        return self._box_in_patch + (left + x, top + y, left + x, top + y), likeness
+
+
+@dataclass(frozen=True)
+class Head:
+    """A face with its hair at a fixed size, for telling whether someone has come back into view."""
+
+    rgb: Pixels
+
+    @classmethod
+    def cut(cls, picture: Picture, box: Floats) -> "Head":
+        side = _HEAD_PX + 2 * _HEAD_SHIFT_PX
+        height = float(box[3] - box[1])
+        region = boxes.around(
+            boxes.centre(box) - [0, 0.08 * height],
+            np.array([0.7, 0.9]) * height * _HEAD_CONTEXT * side / _HEAD_PX,
+        )
+        rgb = picture.rgb(*np.rint(region).astype(int).tolist())
+        return cls(cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA))
+
+    def likeness(self, other: "Head") -> float:
+        inner = self.rgb[_HEAD_SHIFT_PX:-_HEAD_SHIFT_PX, _HEAD_SHIFT_PX:-_HEAD_SHIFT_PX]
+        return _best_match(other.rgb, inner, _spread(inner))[1]

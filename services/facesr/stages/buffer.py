@@ -1,0 +1,132 @@
+"""A track's frame buffer: bounded, and holding the best burst so far as copies of crops."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facesr import boxes
+from facesr.arrays import Floats, Pixels
+from facesr.media.picture import Frame, Moment
+from facesr.stages import quality
+from facesr.stages.align import MAX_FRAMES
+
+CONTEXT = 1.5
+"""A crop's side over the longer side of the face's box."""
+_REACH = 5
+"""A burst is drawn from this many views on each side of its anchor."""
+_REPEAT_LEVELS = 0.3
+"""A crop that differs from the last by less than this, on average, shows nothing new."""
+_RUN_BYTES = 6 * 2**20
+"""Bounds the views that one track holds. A face that large needs few frames."""
+
+
+@dataclass(frozen=True)
+class View:
+    """One face in one frame."""
+
+    moment: Moment
+    box: Floats
+    crop: tuple[int, int, int, int]
+    rgb: Pixels
+    padded: bool
+    score: float
+    """The detector's, when it last saw the face."""
+    quality: float
+
+    @classmethod
+    def cut(cls, frame: Frame, box: Floats, score: float, worth: float) -> "View":
+        """`worth` is the product of the quality factors that do not come from the crop itself."""
+        x1, y1, x2, y2 = box.tolist()
+        side = 2 * round(max(x2 - x1, y2 - y1) * CONTEXT / 2)
+        left, top = round((x1 + x2 - side) / 2), round((y1 + y2 - side) / 2)
+        crop = (left, top, left + side, top + side)
+        rgb = frame.picture.rgb(*crop)
+        padded = min(left, top) < 0 or crop[2] > frame.picture.width or crop[3] > frame.picture.height
+        face = rgb[int(y1) - top : int(y2) + 1 - top, int(x1) - left : int(x2) + 1 - left]
+        return cls(frame.moment, box, crop, rgb, padded, score, score * worth * quality.detail(face))
+
+    @property
+    def box_in_crop(self) -> Floats:
+        return self.box - np.tile(self.crop[:2], 2)
+
+    @property
+    def size_px(self) -> float:
+        return float(boxes.size(self.box))
+
+    def repeats(self, other: "View") -> bool:
+        left, top = max(self.crop[0], other.crop[0]), max(self.crop[1], other.crop[1])
+        right, bottom = min(self.crop[2], other.crop[2]), min(self.crop[3], other.crop[3])
+        if right <= left or bottom <= top:
+            return False
+        mine, theirs = (
+            view.rgb[top - view.crop[1] : bottom - view.crop[1], left - view.crop[0] : right - view.crop[0]]
+            for view in (self, other)
+        )
+        return cv2.norm(mine, theirs, cv2.NORM_L1) < _REPEAT_LEVELS * mine.size
+
+
+@dataclass(frozen=True)
+class Burst:
+    """Views from one unbroken run of frames, with the anchor first."""
+
+    views: tuple[View, ...]
+
+    @property
+    def quality(self) -> float:
+        """The anchor's, raised by up to a quarter for having company."""
+        return self.views[0].quality * (0.8 + 0.2 * (len(self.views) - 1) / (MAX_FRAMES - 1))
+
+
+class FrameBuffer:
+    def __init__(self) -> None:
+        self.best: Burst | None = None
+        self._run: deque[View] = deque()
+        self._waiting = 0
+        """Views at the end of the run that have not yet been tried as an anchor."""
+
+    def add(self, view: View) -> None:
+        """Add the next view of an unbroken run."""
+        if self._run and view.repeats(self._run[-1]):
+            if view.quality > self._run[-1].quality:
+                self._run[-1] = view
+                self._waiting = max(self._waiting, 1)
+            return
+        self._run.append(view)
+        self._waiting += 1
+        reach = min(_REACH, _RUN_BYTES // view.rgb.nbytes // 2)
+        self._try_anchors(leave=reach)
+        while len(self._run) > 2 * reach:
+            self._run.popleft()
+
+    def settle(self) -> None:
+        """Bring `best` up to date with the views so far."""
+        waiting = self._waiting
+        self._try_anchors(leave=0)
+        self._waiting = waiting
+
+    def end_run(self) -> None:
+        """The face was lost. No later view will share a burst with an earlier one."""
+        self._try_anchors(leave=0)
+        self._run.clear()
+
+    def offer(self, burst: Burst | None) -> None:
+        if burst and (self.best is None or burst.quality > self.best.quality):
+            self.best = burst
+
+    def _try_anchors(self, leave: int) -> None:
+        while self._waiting > leave:
+            at = len(self._run) - self._waiting
+            self._waiting -= 1
+            anchor = self._run[at]
+            if self.best is None or anchor.quality > self.best.quality:
+                near = [
+                    v
+                    for i, v in enumerate(self._run)
+                    if 0 < abs(i - at) <= _REACH and v.moment.index != anchor.moment.index
+                ]
+                near.sort(
+                    key=lambda view: -view.quality / (1 + abs(view.moment.clock_s - anchor.moment.clock_s))
+                )
+                self.offer(Burst((anchor, *near[: MAX_FRAMES - 1])))

@@ -1,0 +1,118 @@
+"""Finds faces of any size in regions of a picture."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from facesr import boxes
+from facesr.arrays import Floats, Indices, Pixels
+from facesr.boxes import Detections
+from facesr.models import anchors
+from facesr.models.runtime import Runtime
+from facesr.stages import mosaic
+
+_PYRAMID_STEP = 4
+_LARGEST_PX = 150
+"""The network is trained on faces up to about this size. Larger ones are found in a shrunken copy."""
+_SMALLEST_SHRUNKEN_PX = 26
+_TILE_OVERLAP_PX = 256
+_EDGE_PX = 2
+_SAME_FACE_IOU = 0.35
+_MAX_CANDIDATES = 20_000
+
+
+@dataclass(frozen=True)
+class Region:
+    """Part of a picture."""
+
+    rgb: Pixels
+    left: int = 0
+    top: int = 0
+    cut: tuple[bool, ...] = (False, False, False, False)
+    """Whether the picture goes on past the left, top, right and bottom edge."""
+
+
+class Detector:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+
+    def __call__(self, regions: Sequence[Region], min_score: float) -> Detections:
+        """The faces in regions of one picture, best first, in the picture's pixels."""
+        pieces = [piece for region in regions for piece in _pieces(region)]
+        found = []
+        for canvas, places in mosaic.pack([piece.region.rgb for piece in pieces]):
+            predictions = self.runtime({"images": canvas[None]})[0]
+            seen = anchors.decode(predictions, canvas.shape[0], canvas.shape[1], min_score)
+            if len(seen):
+                seen = merge(seen)
+                found += [
+                    pieces[at.piece].own(seen.moved(shift=-np.array([at.left, at.top]))) for at in places
+                ]
+        return merge(Detections.join(found))
+
+    def in_picture(self, rgb: Pixels, min_score: float) -> Detections:
+        return self([Region(rgb)], min_score)
+
+
+def merge(found: Detections) -> Detections:
+    """One box a face: the best-scoring one, moved to the weighted mean of those that agree."""
+    found = found[np.argsort(-found.score, kind="stable")[:_MAX_CANDIDATES]]
+    if len(found) < 2:
+        return found
+    corners_and_sides = np.hstack([found.xyxy[:, :2], boxes.extent(found.xyxy)])
+    best = found[
+        np.asarray(cv2.dnn.NMSBoxes(corners_and_sides.tolist(), found.score.tolist(), 0, _SAME_FACE_IOU))
+    ]
+    xyxy = best.xyxy.copy()
+    for start in range(0, len(best), 64):
+        rows = slice(start, start + 64)
+        votes = (boxes.iou(best.xyxy[rows], found.xyxy) > 0.6) * found.score**2
+        xyxy[rows] = votes @ found.xyxy / votes.sum(axis=1, keepdims=True)
+    return Detections(xyxy, best.score, best.landmarks)
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A tile of one level of a region's pyramid."""
+
+    region: Region
+    shrink: int
+    origin: Floats
+    """Where its top left corner lies in the picture."""
+
+    def own(self, seen: Detections) -> Detections:
+        """Those of the canvas's faces, in this piece's pixels, that it shows whole and at a fit size."""
+        sides = np.array(self.region.rgb.shape[1::-1])
+        middle, size_px = boxes.centre(seen.xyxy), boxes.size(seen.xyxy)
+        touching: Indices = np.hstack([seen.xyxy[:, :2] < _EDGE_PX, seen.xyxy[:, 2:] > sides - _EDGE_PX])
+        kept = ((middle >= 0) & (middle < sides)).all(axis=1) & ~(touching & self.region.cut).any(axis=1)
+        kept &= (size_px <= _LARGEST_PX) & (size_px >= (_SMALLEST_SHRUNKEN_PX if self.shrink > 1 else 0))
+        return seen[kept].moved(self.shrink, self.origin)
+
+
+def _pieces(region: Region) -> Iterator[_Piece]:
+    rgb, shrink = region.rgb, 1
+    while True:
+        height, width = rgb.shape[:2]
+        for (top, bottom), (left, right) in product(_spans(height), _spans(width)):
+            inner = (left > 0, top > 0, right < width, bottom < height)
+            cut = tuple(a or b for a, b in zip(region.cut, inner, strict=True))
+            origin = np.array([region.left + left * shrink, region.top + top * shrink])
+            yield _Piece(Region(rgb[top:bottom, left:right], cut=cut), shrink, origin)
+        if min(height, width) < _LARGEST_PX * 0.8:
+            return
+        rgb = cv2.resize(rgb, None, fx=1 / _PYRAMID_STEP, fy=1 / _PYRAMID_STEP, interpolation=cv2.INTER_AREA)
+        shrink *= _PYRAMID_STEP
+
+
+def _spans(length_px: int) -> list[tuple[int, int]]:
+    """Equal, overlapping spans that cover the length and each fit a canvas."""
+    room_px = mosaic.MAX_SIDE_PX - _TILE_OVERLAP_PX
+    count = max(1, -(-(length_px - _TILE_OVERLAP_PX) // room_px))
+    if count == 1:
+        return [(0, length_px)]
+    step = -(-(length_px - _TILE_OVERLAP_PX) // count)
+    return [(i * step, min((i + 1) * step + _TILE_OVERLAP_PX, length_px)) for i in range(count)]
