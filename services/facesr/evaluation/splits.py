@@ -1,0 +1,29 @@
+"""Which pictures are for testing, which for validation and which for training."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+Split = Literal["train", "validation", "test"]
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.sha256(name.encode()).digest()
+
+
+def held_out(name: str) -> bool:
+    """True for one name in 16: the pictures or people that settings are chosen on."""
+    return _digest(name)[1] % 16 == 0
+
+
+def wider_split(image: Path) -> Split:
+    """The split of a WIDER val picture. A quarter is for testing, by the hash of its name."""
+    if _digest(image.stem)[0] % 4 == 0:
+        return "test"
+    return "validation" if held_out(image.stem) else "train"
+
+
+def fddb_test_images(folds: Path) -> set[str]:
+    """Names in folds 9 and 10, such as `2002/08/11/big/img_591`."""
+    lists = (folds / f"FDDB-fold-{fold}.txt" for fold in ("09", "10"))
+    return {name for path in lists for name in path.read_text().split()}

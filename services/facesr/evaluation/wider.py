@@ -1,0 +1,70 @@
+"""Average precision on WIDER FACE val by the official protocol (Yang et al., 2016)."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+from facesr import boxes
+from facesr.arrays import Floats, Indices, Pixels
+from facesr.boxes import Detections
+from facesr.errors import InputError
+from facesr.evaluation.splits import Split, wider_split
+from facesr.media.stills import read_still
+
+LEVELS = ("easy", "medium", "hard")
+MIN_SCORE = 0.05
+
+
+@dataclass(frozen=True)
+class Truth:
+    image: Path
+    xyxy: Floats
+    counted: dict[str, Indices]
+    """By level, which faces count. Finding any other is neither right nor wrong."""
+
+
+def read_truth(images: Path, lists: Path, split: Split) -> list[Truth]:
+    """`lists` holds the official `wider_easy_val.mat` and its fellows."""
+    try:
+        tables = {level: loadmat(str(lists / f"wider_{level}_val.mat")) for level in LEVELS}
+    except OSError as error:
+        raise InputError(f"{lists} does not hold WIDER's wider_easy, medium and hard_val.mat") from error
+    hard, truths = tables["hard"], []
+    for event, (folder,) in enumerate(hard["event_list"][:, 0]):
+        for number, (name,) in enumerate(hard["file_list"][event, 0][:, 0]):
+            image = images / folder / f"{name}.jpg"
+            if wider_split(image) == split:
+                xywh = hard["face_bbx_list"][event, 0][number, 0].astype(float)
+                rows = np.arange(1, len(xywh) + 1)
+                counted = {
+                    level: np.isin(rows, table["gt_list"][event, 0][number, 0])
+                    for level, table in tables.items()
+                }
+                truths.append(Truth(image, np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]]), counted))
+    return truths
+
+
+def average_precision(results: list[tuple[Truth, Detections]], level: str) -> float:
+    scores, hits = [], []
+    for truth, found in results:
+        found = found[np.argsort(-found.score, kind="stable")]
+        # The protocol counts a box's last pixel as inside it.
+        overlap = boxes.iou(found.xyxy + (0, 0, 1, 1), truth.xyxy + (0, 0, 1, 1))
+        nearest, matched = overlap.argmax(axis=1), overlap.max(axis=1) >= 0.5
+        first = np.zeros(len(found), bool)
+        first[np.flatnonzero(matched)[np.unique(nearest[matched], return_index=True)[1]]] = True
+        judged = ~matched | truth.counted[level][nearest]
+        scores.append(found.score[judged])
+        hits.append(first[judged])
+    ranked = np.concatenate(hits)[np.argsort(-np.concatenate(scores), kind="stable")]
+    precision = np.cumsum(ranked) / np.arange(1, len(ranked) + 1)
+    envelope = np.maximum.accumulate(precision[::-1])[::-1]
+    return float(envelope[ranked].sum() / sum(truth.counted[level].sum() for truth, _ in results))
+
+
+def score_detector(truths: Iterable[Truth], find_faces: Callable[[Pixels], Detections]) -> dict[str, float]:
+    results = [(truth, find_faces(read_still(truth.image).rgb)) for truth in truths]
+    return {level: round(average_precision(results, level), 3) for level in LEVELS}

@@ -1,0 +1,135 @@
+"""The detector's training crops: random views of packed pictures, with CCTV damage."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from facesr import boxes
+from facesr.arrays import Floats, Pixels
+from facesr.training.data import damage
+from facesr.training.data.shards import Record
+
+CROP_PX = 192
+_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+
+
+@dataclass(frozen=True)
+class Crop:
+    sharp: Pixels
+    damaged: Pixels
+    xyxy: Floats
+    landmarks: Floats
+    """NaN where they are not known."""
+    ignored: Floats
+
+
+class Pictures:
+    """One packed data set, decoded, with a pyramid of each picture so that any view is cheap."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._records = list(records)
+        self._pyramids = [_pyramid(record.pop("jpeg")) for record in self._records]
+        # Crowds are drawn more often than portraits, but not in proportion to their faces.
+        faces = np.array([np.count_nonzero(~record["ignored"]) for record in self._records])
+        weights = np.cumsum(np.clip(faces, 1, 60) ** 0.4)
+        self._cumulative = weights / weights[-1]
+
+    def view(self, side_px: int, rng: Generator) -> Crop:
+        """A square view: mostly around a face at a random size, sometimes of anything."""
+        index = int(np.searchsorted(self._cumulative, rng.random()))
+        record, pyramid = self._records[index], self._pyramids[index]
+        faces = record["xyxy"][~record["ignored"]]
+        if len(faces) and rng.random() < 0.8:
+            face = faces[rng.integers(len(faces))]
+            wanted_px = np.exp(rng.uniform(np.log(8), np.log(side_px * 0.8)))
+            if side_px == CROP_PX and rng.random() < 0.3:
+                wanted_px = rng.uniform(70, 170)
+            scale = min(float(wanted_px / boxes.size(face)), rng.uniform(1, 2.5))
+            slack_px = max(side_px - 0.7 * scale * boxes.size(face), 16) / 2
+            middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
+        else:
+            scale = np.exp(rng.uniform(np.log(0.3), np.log(1.8)))
+            middle = rng.uniform(0.1, 0.9, 2) * pyramid[0].shape[1::-1]
+        linear = _random_linear(scale, rng)
+        shift = side_px / 2 - linear @ middle
+        sharp = _warp(pyramid, linear, shift, scale, side_px)
+        sharp = cv2.LUT(sharp, damage.tone_curve(rng, strength=1.0))
+        if rng.random() < 0.12:
+            sharp = damage.grey(sharp)
+
+        sides = boxes.extent(record["xyxy"]) * np.linalg.norm(linear, axis=1)
+        xyxy = boxes.around(boxes.centre(record["xyxy"]) @ linear.T + shift, sides)
+        landmarks = record["landmarks"] @ linear.T + shift
+        if np.linalg.det(linear) < 0:
+            landmarks = landmarks[:, _MIRRORED_LANDMARKS]
+        inside = boxes.area(np.clip(xyxy, 0, side_px)) / np.maximum(boxes.area(xyxy), 1e-6)
+        ignored = record["ignored"] | (inside < 0.55) | (boxes.size(xyxy) < 5)
+        kept = inside > 0.15
+        smallest_px = boxes.size(xyxy[~ignored]).min(initial=40)
+        damaged = _damaged(sharp, float(smallest_px), rng)
+        return Crop(sharp, damaged, xyxy[kept], landmarks[kept], ignored[kept])
+
+
+def draw_crop(sets: list[Pictures], shares: list[float], rng: Generator) -> Crop:
+    """One view, or four side by side, which shows more small faces for the same arithmetic."""
+
+    def view(side_px: int) -> Crop:
+        return sets[rng.choice(len(sets), p=np.divide(shares, sum(shares)))].view(side_px, rng)
+
+    if rng.random() < 0.4:
+        return view(CROP_PX)
+    half = CROP_PX // 2
+    views = [view(half) for _ in range(4)]
+    corners = np.array([[0, 0], [half, 0], [0, half], [half, half]])
+
+    def tiled(parts: list[Pixels]) -> Pixels:
+        return np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])
+
+    return Crop(
+        tiled([v.sharp for v in views]),
+        tiled([v.damaged for v in views]),
+        np.vstack([v.xyxy + np.tile(at, 2) for v, at in zip(views, corners, strict=True)]),
+        np.vstack([v.landmarks + at for v, at in zip(views, corners, strict=True)]),
+        np.hstack([v.ignored for v in views]),
+    )
+
+
+def _pyramid(jpeg: Pixels) -> list[Pixels]:
+    levels = [np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))]
+    while len(levels) < 4 and min(levels[-1].shape[:2]) >= 8:
+        levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return levels
+
+
+def _random_linear(scale: float, rng: Generator) -> Floats:
+    """Scale, with a mirror, a tilt and the squash of a view from above."""
+    angle = rng.normal(0, 0.2) * (rng.random() < 0.4)
+    squash = np.exp(rng.normal(0, 0.08))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    return np.asarray(scale * turn * [rng.choice([-1, 1]) * squash, 1 / squash])
+
+
+def _warp(pyramid: list[Pixels], linear: Floats, shift: Floats, scale: float, side_px: int) -> Pixels:
+    level = int(np.clip(np.floor(0.25 - np.log2(scale)), 0, len(pyramid) - 1))
+    linear = linear * 2**level
+    # OpenCV counts from pixel centres, boxes from pixel corners.
+    matrix = np.column_stack([linear, shift + linear @ [0.5, 0.5] - 0.5])
+    return cv2.warpAffine(pyramid[level], matrix, (side_px, side_px), borderValue=(0, 0, 0))
+
+
+def _damaged(picture: Pixels, smallest_px: float, rng: Generator) -> Pixels:
+    """Damage scaled to the smallest face, so that every labelled face can still be seen."""
+    if rng.random() < 0.45:
+        return picture
+    if rng.random() < 0.6:
+        picture = damage.blur(picture, rng.uniform(0, smallest_px / 26))
+    if rng.random() < 0.2:
+        picture = damage.smear(picture, rng.uniform(1, 1 + smallest_px / 7), rng.uniform(0, np.pi))
+    if rng.random() < 0.25:
+        picture = damage.noise(picture, rng.uniform(1, 10), rng)
+    if rng.random() < 0.65:
+        picture = damage.jpeg(picture, int(rng.integers(15 if smallest_px > 16 else 35, 80)))
+    return picture
