@@ -1,0 +1,59 @@
+"""`facesr benchmark`: measures speed and memory beside the peer."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesr.cli.output import print_table
+from facesr.cli.restore import DetectorOption
+
+app = typer.Typer(help="Measure speed and memory beside OpenCV with YuNet.", no_args_is_help=True)
+
+Peer = Annotated[Path, typer.Option(help="YuNet's ONNX file.")]
+
+
+@app.command()
+def speed(
+    videos: Annotated[list[Path], typer.Argument(help="Videos to time.")],
+    peer: Peer,
+    rounds: Annotated[int, typer.Option(min=1, help="Runs of each program; the median is shown.")] = 3,
+) -> None:
+    """Whole-process CPU seconds of `restore`, of YuNet at 5 detections a second, and of decoding."""
+    from facesr.evaluation.speed import compare_on
+
+    rows = []
+    for video in videos:
+        costs = compare_on(video, peer, rounds)
+        ours = costs["facesr"]
+        rows.append(
+            {
+                "video": video.name,
+                **{f"{name}, CPU s": f"{cost.cpu_s:.2f}" for name, cost in costs.items()},
+                "times the peer's speed": f"{costs['peer'].cpu_s / ours.cpu_s:.2f}",
+                "facesr, wall s": f"{ours.wall_s:.2f}",
+                "facesr, peak MB": f"{ours.peak_mb:.0f}",
+            }
+        )
+    print_table(rows)
+
+
+@app.command()
+def detector(peer: Peer, detector: DetectorOption = None) -> None:
+    """CPU time of the detector and of YuNet on one frame, both on OpenVINO."""
+    from facesr.evaluation.detector_cost import frame_costs_ms
+    from facesr.models.catalogue import find_model
+    from facesr.settings import Settings
+
+    model = find_model("detector", Settings.of(detector=detector).detector)
+    print_table(
+        [
+            {
+                "precision": precision,
+                "facesr, ms": f"{ours:.1f}",
+                "YuNet, ms": f"{theirs:.1f}",
+                "ratio": f"{ours / theirs:.2f}",
+            }
+            for precision, ours, theirs in (frame_costs_ms(model, peer, full) for full in (False, True))
+        ]
+    )

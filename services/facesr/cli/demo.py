@@ -1,0 +1,35 @@
+"""`facesr demo`."""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesr.cli.output import plain
+from facesr.cli.restore import restore_and_report
+
+
+def demo(
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the clip and its result. Default: a new facesr-demo-N."),
+    ] = None,
+) -> None:
+    """Make a small demo clip from public-domain portraits, and restore it."""
+    from facesr.demo.clip import write_demo
+    from facesr.errors import OutputError
+    from facesr.media.results import writing_to
+    from facesr.settings import Settings
+
+    out = out or next(path for number in count(1) if not (path := Path(f"facesr-demo-{number}")).exists())
+    clip = out / "demo-clip.mp4"
+    with writing_to(out):
+        if out.exists() and any(out.iterdir()):
+            raise OutputError(f"{out} is not empty; choose another folder")
+        out.mkdir(parents=True, exist_ok=True)
+        write_demo(clip)
+    print(
+        f"This is a demo: {plain(str(clip))} is made up from two public-domain portraits, not real footage."
+    )
+    restore_and_report([clip], out, Settings())

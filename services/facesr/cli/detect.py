@@ -1,0 +1,49 @@
+"""`facesr detect`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from facesr.cli.output import complain, counted, plain, progress_bar
+from facesr.cli.restore import DetectorOption, MinScoreOption
+
+
+def detect(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Still pictures.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each picture.")] = False,
+    min_score: MinScoreOption = None,
+    detector: DetectorOption = None,
+) -> None:
+    """Find the faces in still pictures."""
+    from facesr.api.detecting import FaceFinder
+    from facesr.errors import InputError
+    from facesr.settings import Settings
+
+    find_faces = FaceFinder(Settings.of(detector=detector, min_score=min_score))
+    total = failed = 0
+    with progress_bar() as show:
+        for done, image in enumerate(images):
+            show("Detecting", done, len(images))
+            try:
+                found = find_faces(image)
+            except InputError as error:
+                complain(str(error))
+                failed += 1
+                continue
+            total += len(found)
+            rows = list(zip(found.xyxy.round(2).tolist(), found.score.round(4).tolist(), strict=True))
+            if as_json:
+                print(
+                    json.dumps(
+                        {"image": image, "faces": [{"box": box, "score": score} for box, score in rows]}
+                    )
+                )
+            else:
+                print(f"{plain(image)}: {counted(len(found), 'face')}")
+                for box, score in rows:
+                    print(f"  {score:.2f}  {box}")
+    if not as_json:
+        print(f"Found {counted(total, 'face')} in {counted(len(images) - failed, 'picture')}.")
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,54 @@
+"""The `facesr` command. Each command imports its heavy libraries itself, so help is instant."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from facesr import __version__
+from facesr.cli import benchmark, dataset, demo, detect, evaluate, export, restore, train, upscale
+from facesr.cli.output import complain
+from facesr.errors import FacesrError
+
+_TRAIN_EXTRA = ("torch", "onnx", "scipy")
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (restore.restore, demo.demo, detect.detect, upscale.upscale, train.train, export.export):
+    app.command()(command)
+app.add_typer(dataset.app, name="dataset")
+app.add_typer(evaluate.app, name="evaluate")
+app.add_typer(benchmark.app, name="benchmark")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"facesr {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """One faithful, sharper still of each face in poor CCTV video."""
+
+
+def main() -> None:
+    # The arrays here are too small to share out: idle threads would only spin.
+    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(library, "1")
+    try:
+        app(prog_name="facesr")
+    except FacesrError as error:
+        complain(str(error))
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAIN_EXTRA:
+            raise
+        complain(f"this command needs {error.name}; install facesr with its `train` extra")
+        sys.exit(1)

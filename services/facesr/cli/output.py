@@ -1,0 +1,59 @@
+"""What commands show: errors, progress and tables."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+
+def plain(text: str) -> str:
+    """Text that cannot steer a terminal, whatever a file was named."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def complain(message: str) -> None:
+    print(f"facesr: {plain(message)}", file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Gives a function of a label, the work done and the total. It draws only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _label, _done, _total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=5,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    with bar:
+        task = bar.add_task("", total=None)
+        yield lambda label, done, total: bar.update(
+            task, description=plain(label), completed=done, total=total
+        )
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    """A Markdown table, which reads well in a terminal and pastes into the docs."""
+    lines = [
+        list(rows[0]),
+        ["---"] * len(rows[0]),
+        *([plain(str(cell)) for cell in row.values()] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("|", " | ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)), "|")

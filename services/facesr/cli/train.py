@@ -1,0 +1,26 @@
+"""`facesr train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def train(
+    recipe: Annotated[Path, typer.Argument(help="A TOML recipe, such as recipes/restorer.toml.")],
+    data: Annotated[Path, typer.Option(help="The folder that holds the recipe's packed data.")],
+    out: Annotated[Path, typer.Option(help="The run's folder. A checkpoint there is resumed.")],
+    start_from: Annotated[Path | None, typer.Option(help="An exported model to begin with.")] = None,
+    minutes: Annotated[float, typer.Option(min=0, help="Save and stop after this long.")] = float("inf"),
+    workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 0,
+) -> None:
+    """Train a detector or a restorer. Needs the `train` extra."""
+    from facesr.training import loop
+    from facesr.training.recipe import read_recipe
+
+    def show(row: dict[str, float]) -> None:
+        print("  ".join(f"{name} {value}" for name, value in row.items()), flush=True)
+
+    plan = read_recipe(recipe)
+    done = loop.train(plan, data, out, start_from=start_from, minutes=minutes, workers=workers, on_log=show)
+    print(f"{done} of {plan.steps} steps done; the checkpoint is in {out}")

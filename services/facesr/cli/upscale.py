@@ -1,0 +1,32 @@
+"""`facesr upscale`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesr.cli.output import complain, counted, plain, progress_bar
+
+
+def upscale(
+    bursts: Annotated[Path, typer.Argument(help="A folder of bursts, each a folder with img_1 to img_7.")],
+    out: Annotated[Path, typer.Option(help="The folder for a PNG of each burst.")],
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help="unet-geu2 (the default), fused, bicubic, bilinear, lanczos, or an exported restorer's path."
+        ),
+    ] = None,
+) -> None:
+    """Enlarge ready-made bursts to twice the size, on the grid of img_4."""
+    from facesr.api import upscaling
+
+    with progress_bar() as show:
+        result = upscaling.upscale(
+            bursts, out, method, on_progress=lambda done, total: show("Upscaling", done, total)
+        )
+    for failure in result.failures:
+        complain(failure)
+    print(f"Wrote {counted(len(result.written), 'picture')} to {plain(str(out))}.")
+    if result.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""A made-up clip to try facesr on."""
