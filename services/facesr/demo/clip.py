@@ -6,7 +6,6 @@ import av
 import cv2
 import numpy as np
 
-from facesr.arrays import Pixels
 from facesr.demo.scene import Walker, draw, portraits, room
 
 WIDTH_PX, HEIGHT_PX, FPS, SECONDS = 640, 360, 25, 5
@@ -25,7 +24,9 @@ def write_demo(path: Path) -> None:
         stream = container.add_stream("h264", FPS, {"crf": "27", "preset": "veryfast", "threads": "1"})
         stream.width, stream.height = WIDTH_PX, HEIGHT_PX
         for index in range(FPS * SECONDS):
-            rgb: Pixels = cv2.GaussianBlur(draw(hall, walkers, index / FPS), (0, 0), 0.5)
+            rgb = cv2.GaussianBlur(draw(hall, walkers, index / FPS), (0, 0), 0.5)
             rgb = cv2.add(rgb, rng.integers(0, 7, rgb.shape, np.uint8))
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.asarray(rgb, np.uint8), format="rgb24"))
+            )
         container.mux(stream.encode(None))

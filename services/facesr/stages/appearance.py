@@ -1,6 +1,6 @@
 """What a face looks like, and the search for that look in a later frame."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,9 +11,12 @@ from facesr.media.picture import Picture
 
 _PATCH_PX = 20
 """A face is compared at about this size, whatever its own."""
-_HEAD_PX = 20
+_HEAD_PX = 16
 _HEAD_SHIFT_PX = 2
-_HEAD_CONTEXT = 1.3
+_HEAD_SIDES = np.array([0.8, 1.2])
+"""In face sizes: the face and hairline, with little background."""
+_HEAD_ZOOMS = (0.88, 1.0, 1.14)
+_COLOUR_WEIGHTS = np.array([1, 3, 3], np.float32)
 _NOISE = 3 * 4.0**2
 
 
@@ -70,23 +73,26 @@ class Template:
         return self._box_in_patch + (left + x, top + y, left + x, top + y), likeness
 
 
-@dataclass(frozen=True)
 class Head:
-    """A face with its hair at a fixed size, for telling whether someone has come back into view."""
+    """A face at a fixed size, for telling whether someone has come back into view."""
 
-    rgb: Pixels
-
-    @classmethod
-    def cut(cls, picture: Picture, box: Floats) -> "Head":
-        side = _HEAD_PX + 2 * _HEAD_SHIFT_PX
-        height = float(box[3] - box[1])
-        region = boxes.around(
-            boxes.centre(box) - [0, 0.08 * height],
-            np.array([0.7, 0.9]) * height * _HEAD_CONTEXT * side / _HEAD_PX,
-        )
+    def __init__(self, picture: Picture, box: Floats) -> None:
+        size_px, side = boxes.size(box), _HEAD_PX + 2 * _HEAD_SHIFT_PX
+        sides = _HEAD_SIDES * size_px * side / _HEAD_PX * _HEAD_ZOOMS[-1]
+        region = boxes.around(boxes.centre(box) - [0, 0.05 * size_px], sides)
         rgb = picture.rgb(*np.rint(region).astype(int).tolist())
-        return cls(cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA))
+        self._rgb = cv2.resize(rgb, (2 * side, 2 * side), interpolation=cv2.INTER_AREA)
+
+    @cached_property
+    def _zoomed(self) -> list[Floats]:
+        """At several sizes, because boxes vary. Colour counts extra: a turn changes it least."""
+        whole = cv2.cvtColor(self._rgb, cv2.COLOR_RGB2YCrCb) * _COLOUR_WEIGHTS
+        side = len(whole) // 2
+        trims = (round(side * (1 - zoom / _HEAD_ZOOMS[-1])) for zoom in _HEAD_ZOOMS)
+        parts = (whole[trim : 2 * side - trim, trim : 2 * side - trim] for trim in trims)
+        return [cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA) for part in parts]
 
     def likeness(self, other: "Head") -> float:
-        inner = self.rgb[_HEAD_SHIFT_PX:-_HEAD_SHIFT_PX, _HEAD_SHIFT_PX:-_HEAD_SHIFT_PX]
-        return _best_match(other.rgb, inner, _spread(inner))[1]
+        inner = self._zoomed[1][_HEAD_SHIFT_PX:-_HEAD_SHIFT_PX, _HEAD_SHIFT_PX:-_HEAD_SHIFT_PX]
+        spread = _spread(inner)
+        return max(_best_match(zoomed, inner, spread)[1] for zoomed in other._zoomed)

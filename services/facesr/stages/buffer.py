@@ -16,6 +16,8 @@ CONTEXT = 1.5
 """A crop's side over the longer side of the face's box."""
 _REACH = 5
 """A burst is drawn from this many views on each side of its anchor."""
+_COMPANY_SHARE = 0.6
+"""A view much poorer than the anchor is turned, blurred or covered, and is left out."""
 _REPEAT_LEVELS = 0.3
 """A crop that differs from the last by less than this, on average, shows nothing new."""
 _RUN_BYTES = 6 * 2**20
@@ -122,9 +124,11 @@ class FrameBuffer:
             anchor = self._run[at]
             if self.best is None or anchor.quality > self.best.quality:
                 near = [
-                    v
-                    for i, v in enumerate(self._run)
-                    if 0 < abs(i - at) <= _REACH and v.moment.index != anchor.moment.index
+                    view
+                    for place, view in enumerate(self._run)
+                    if abs(place - at) <= _REACH
+                    and view.moment.index != anchor.moment.index
+                    and view.quality >= _COMPANY_SHARE * anchor.quality
                 ]
                 near.sort(
                     key=lambda view: -view.quality / (1 + abs(view.moment.clock_s - anchor.moment.clock_s))

@@ -51,7 +51,7 @@ class Detector:
                 found += [
                     pieces[at.piece].own(seen.moved(shift=-np.array([at.left, at.top]))) for at in places
                 ]
-        return merge(Detections.join(found))
+        return _without_nested(merge(Detections.join(found)))
 
     def in_picture(self, rgb: Pixels, min_score: float) -> Detections:
         return self([Region(rgb)], min_score)
@@ -72,6 +72,17 @@ def merge(found: Detections) -> Detections:
         votes = (boxes.iou(best.xyxy[rows], found.xyxy) > 0.6) * found.score**2
         xyxy[rows] = votes @ found.xyxy / votes.sum(axis=1, keepdims=True)
     return Detections(xyxy, best.score, best.landmarks)
+
+
+def _without_nested(found: Detections) -> Detections:
+    """Drop a box that lies within, or around, a better one of the same face at another size."""
+    area = boxes.area(found.xyxy)
+    dropped = np.zeros(len(found), bool)
+    for row in range(1, len(found)):
+        shared = boxes.intersection(found.xyxy[row : row + 1], found.xyxy[:row])[0]
+        smaller, larger = np.minimum(area[row], area[:row]), np.maximum(area[row], area[:row])
+        dropped[row] = ((shared > 0.8 * smaller) & (larger < 9 * smaller) & ~dropped[:row]).any()
+    return found[~dropped]
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,15 @@ from facesr.stages import quality
 from facesr.stages.appearance import Head, Template
 from facesr.stages.buffer import FrameBuffer, View
 
-MIN_LIKENESS = 0.7
-"""Below this likeness to the last detection, the face counts as lost."""
+_MIN_LIKENESS = 0.72
+"""Below this likeness to the last detection, the face is lost. A stranger in its place stays below."""
 _CLEAR_LIKENESS = 0.8
-_SUDDEN_DROP = 0.2
-_TOP_SPEED = 8.0
-"""Face sizes a second: a brisk walk across the view is about 10."""
+_WALKING_SPEED = 8.0
+"""Face sizes a second, as in a walk across the view."""
 _MAX_REACH = 1.5
 _SURE_MARGIN = 0.3
+_HEADS = 3
+_FADE = 0.97
 
 
 class Track:
@@ -32,8 +33,6 @@ class Track:
         self.in_view = True
         self.scores: list[float] = []
         """The best two of the detector's scores."""
-        self.heads: list[Head] = []
-        """How she looked at her best, and most recently."""
         self.number: int | None = None
         """Given when the track's first burst goes out."""
         self.given_out: tuple[float, float] | None = None
@@ -41,7 +40,7 @@ class Track:
         self._at_s = frame.moment.clock_s
         self._steps = 0
         self._likeness = 1.0
-        self._best_worth = 0.0
+        self._heads: list[tuple[float, Head]] = []
 
     @property
     def size_px(self) -> float:
@@ -61,9 +60,9 @@ class Track:
         clock_s, size_px = frame.moment.clock_s, self.size_px
         step_s = max(clock_s - self._at_s, 1e-3)
         # Until its speed is known, a face could be anywhere that a running person could reach.
-        reach = min(_MAX_REACH, 0.08 + step_s * _TOP_SPEED * (0.4 if self._steps else 2))
+        reach = min(_MAX_REACH, 0.08 + step_s * _WALKING_SPEED * (0.4 if self._steps else 2))
         box, likeness = self._template.find(frame.picture, self.expected(clock_s), reach * size_px)
-        if likeness < max(MIN_LIKENESS, self._likeness - _SUDDEN_DROP):
+        if likeness < _MIN_LIKENESS:
             self.lose()
             return
         self._steps += 1
@@ -82,13 +81,9 @@ class Track:
         self._score, self._pose = score, quality.frontalness(landmarks, box)
         self._template = Template(frame.picture, box)
         self.scores = sorted([*self.scores, score], reverse=True)[:2]
-        head, worth = Head.cut(frame.picture, box), score * visible
-        # The best look fades, so that it keeps up with changes of light and distance.
-        self._best_worth *= 0.97
-        if worth >= self._best_worth:
-            self._best_worth, self.heads = worth, [head]
-        else:
-            self.heads = [self.heads[0], head]
+        # Earlier looks fade, so that those kept follow changes of light and distance.
+        faded = [(worth * _FADE, head) for worth, head in self._heads]
+        self._keep_heads([*faded, (score * visible, Head(frame.picture, box))])
 
     def keep_view(self, frame: Frame, visible: float) -> None:
         if self._likeness >= _CLEAR_LIKENESS:
@@ -102,3 +97,12 @@ class Track:
             self.number, self.given_out = earlier.number, earlier.given_out
         self.scores = sorted(self.scores + earlier.scores, reverse=True)[:2]
         self.buffer.offer(earlier.buffer.best)
+        self._keep_heads(earlier._heads + self._heads)
+        if not self._steps:
+            self.velocity = earlier.velocity
+
+    def likeness(self, other: "Track") -> float:
+        return max(mine.likeness(theirs) for _, mine in self._heads for _, theirs in other._heads)
+
+    def _keep_heads(self, heads: list[tuple[float, Head]]) -> None:
+        self._heads = sorted(heads, key=lambda pair: -pair[0])[:_HEADS]

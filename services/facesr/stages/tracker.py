@@ -20,7 +20,8 @@ KEEP_SHARE = 0.6
 START_SHARE = 0.8
 _SAME_BOX_IOU = 0.4
 _UNSEEN_S = 0.7
-_SAME_HEAD = 0.65
+_SAME_HEAD = 0.6
+"""About one pair of strangers in a hundred reaches this likeness."""
 _CLEAR_LEAD = 0.05
 _HEAD_CONTEXT = 1.3
 
@@ -126,6 +127,6 @@ def _continuity(old: Track, new: Track) -> float:
     # She may have gone on, or stopped.
     guesses = boxes.centre(np.array([old.expected(new.first.clock_s), old.last_box]))
     miss = np.hypot(*(guesses - boxes.centre(new.first_box)).T).min() / size_px
-    if miss > 1 + 3 * gap_s:
+    if miss > 1 + (3 if old.velocity.any() else 10) * gap_s:
         return 0.0
-    return max(a.likeness(b) for a in old.heads for b in new.heads)
+    return old.likeness(new)

@@ -47,7 +47,7 @@ class Pictures:
             wanted_px = np.exp(rng.uniform(np.log(8), np.log(side_px * 0.8)))
             if side_px == CROP_PX and rng.random() < 0.3:
                 wanted_px = rng.uniform(70, 170)
-            scale = min(float(wanted_px / boxes.size(face)), rng.uniform(1, 2.5))
+            scale = min(float(wanted_px / boxes.size(face)), float(rng.uniform(1, 2.5)))
             slack_px = max(side_px - 0.7 * scale * boxes.size(face), 16) / 2
             middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
         else:
