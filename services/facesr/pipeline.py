@@ -99,7 +99,7 @@ class Camera:
     def _passages(self, tracks: list[Track]) -> list[Passage]:
         passages = []
         for track in tracks:
-            if (burst := track.buffer.best) and track.is_confirmed(self._settings.min_score):
+            if (burst := track.buffer.best) and track.evidence.confirms:
                 track.number = track.number or next(self._numbers)
                 track.given_out = (track.latest.clock_s, burst.quality)
                 passages.append(Passage(track.number, track.first.time_s, track.latest.time_s, burst))

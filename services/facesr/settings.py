@@ -24,7 +24,7 @@ class Settings(BaseModel):
     max_seconds: float | None = Field(default=None, gt=0)
     """Stop after this much of each video or camera."""
 
-    looks_per_s: float = Field(default=5, gt=0)
+    looks_per_s: float = Field(default=4, gt=0)
     """How often the detector looks at what moves, in media time."""
     sweep_s: float = Field(default=3, ge=0)
     """How often it looks at the whole picture, for people who stand still."""

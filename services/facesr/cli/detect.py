@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facesr.cli.output import complain, counted, plain, progress_bar
+from facesr.cli.output import complain, counted, plain, tracked
 from facesr.cli.restore import DetectorOption, MinScoreOption
 
 
@@ -22,27 +22,23 @@ def detect(
 
     find_faces = FaceFinder(Settings.of(detector=detector, min_score=min_score))
     total = failed = 0
-    with progress_bar() as show:
-        for done, image in enumerate(images):
-            show("Detecting", done, len(images))
-            try:
-                found = find_faces(image)
-            except InputError as error:
-                complain(str(error))
-                failed += 1
-                continue
-            total += len(found)
-            rows = list(zip(found.xyxy.round(2).tolist(), found.score.round(4).tolist(), strict=True))
-            if as_json:
-                print(
-                    json.dumps(
-                        {"image": image, "faces": [{"box": box, "score": score} for box, score in rows]}
-                    )
-                )
-            else:
-                print(f"{plain(image)}: {counted(len(found), 'face')}")
-                for box, score in rows:
-                    print(f"  {score:.2f}  {box}")
+    for image in tracked("Detecting", images):
+        try:
+            found = find_faces(image)
+        except InputError as error:
+            complain(str(error))
+            failed += 1
+            continue
+        total += len(found)
+        rows = list(zip(found.xyxy.round(2).tolist(), found.score.round(4).tolist(), strict=True))
+        if as_json:
+            print(
+                json.dumps({"image": image, "faces": [{"box": box, "score": score} for box, score in rows]})
+            )
+        else:
+            print(f"{plain(image)}: {counted(len(found), 'face')}")
+            for box, score in rows:
+                print(f"  {score:.2f}  {box}")
     if not as_json:
         print(f"Found {counted(total, 'face')} in {counted(len(images) - failed, 'picture')}.")
     if failed:

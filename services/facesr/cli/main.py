@@ -47,6 +47,9 @@ def main() -> None:
     except FacesrError as error:
         complain(str(error))
         sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)
     except ModuleNotFoundError as error:
         if error.name not in _TRAIN_EXTRA:
             raise

@@ -3,6 +3,9 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 
 def plain(text: str) -> str:
@@ -45,6 +48,14 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
         yield lambda label, done, total: bar.update(
             task, description=plain(label), completed=done, total=total
         )
+
+
+def tracked(label: str, items: Sequence[_Item]) -> Iterator[_Item]:
+    """The items, with a progress bar."""
+    with progress_bar() as show:
+        for done, item in enumerate(items):
+            show(label, done, len(items))
+            yield item
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:

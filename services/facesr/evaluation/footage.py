@@ -24,7 +24,7 @@ def compare_with_peer(video: Path, peer_onnx: Path) -> dict[str, int]:
     peer, most = YuNet(peer_onnx, _PEER_FAINT), 0
     seen: dict[int, Floats] = defaultdict(lambda: np.zeros((0, 4)))
     for frame in Video(video, video.name, Settings()).frames():
-        found = peer(frame.picture.rgb(0, 0, frame.picture.width, frame.picture.height))
+        found = peer(frame.picture.whole_rgb())
         seen[frame.moment.index] = found.xyxy
         most = max(most, int((found.score >= _PEER_SURE).sum()))
     agreed = sum(

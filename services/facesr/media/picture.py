@@ -48,6 +48,9 @@ class Picture:
     def height(self) -> int:
         return int(self.planes[0].shape[0])
 
+    def whole_rgb(self) -> Pixels:
+        return self.rgb(0, 0, self.width, self.height)
+
     def rgb(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         """A copy of a rectangle. Past the picture's edge, the edge's pixels repeat."""
         height, width = self.planes[0].shape

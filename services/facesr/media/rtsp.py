@@ -1,5 +1,6 @@
 """Opens RTSP cameras, and keeps their passwords out of every message."""
 
+import time
 from urllib.parse import quote, unquote
 
 import av
@@ -35,12 +36,13 @@ def open_camera(url: str) -> InputContainer:
     scheme, credentials, address = _split(url)
     if credentials:
         address = f"{quote(unquote(credentials), safe=':')}@{address}"
+    started = time.monotonic()
     try:
         options = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
         return av.open(f"{scheme}://{address}", "r", options=options, timeout=TIMEOUT_S)
-    except av.ExitError:
-        cause = f"it sent nothing for {TIMEOUT_S:g} s"
     except av.FFmpegError as error:
-        cause = str(error.strerror)
+        # FFmpeg reports a timeout as whichever step it cut short.
+        waited = time.monotonic() - started >= TIMEOUT_S
+        cause = f"it sent nothing for {TIMEOUT_S:g} s" if waited else str(error.strerror)
     # Raised out here, because PyAV's own error holds the URL with its password.
     raise InputError(f"{camera_name(url)}: the camera cannot be opened: {cause}")

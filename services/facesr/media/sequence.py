@@ -35,6 +35,10 @@ class Stills:
             if not record.frames:
                 record.width, record.height = picture.width, picture.height
                 record.exif_orientation = still.exif_orientation
+            if still.pages > 1:
+                record.ended_early = (
+                    f"only the first of {still.pages} pages of {printable(path.name)} was read"
+                )
             record.frames += 1
             yield Frame(picture, Moment(index, index / self._fps, index / self._fps), standalone=True)
         if not hashes:

@@ -12,6 +12,7 @@ from facesr.errors import InputError
 from facesr.media.limits import check_picture_size, check_readable
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+_MJPEG_PROBE_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -19,17 +20,27 @@ class Still:
     rgb: Pixels
     exif_orientation: int
     """The EXIF orientation that was applied; 1 is none."""
+    pages: int
+    """In the file. Only the first is read."""
 
 
 def is_still(path: Path) -> bool:
-    """Whether the file's content is in one of `FORMATS`."""
+    """Whether the file holds a picture in one of `FORMATS`."""
     try:
-        _open(path).close()
+        with _open(path) as image:
+            return not _is_video(image, path)
     except (UnidentifiedImageError, InputError):
         return False
     except (OSError, ValueError, Image.DecompressionBombError):
-        pass  # A damaged or oversized still: `read_still` names the cause.
-    return True
+        return True  # A damaged or oversized still: `read_still` names the cause.
+
+
+def _is_video(image: Image.Image, path: Path) -> bool:
+    """An animated PNG, or raw MJPEG, which is JPEG files end to end. Pillow would read one frame."""
+    if image.format == "JPEG":
+        with path.open("rb") as file:
+            return file.read(_MJPEG_PROBE_BYTES).count(b"\xff\xd9\xff\xd8\xff") > 1
+    return image.format == "PNG" and getattr(image, "is_animated", False)
 
 
 def read_still(path: Path) -> Still:
@@ -37,7 +48,9 @@ def read_still(path: Path) -> Still:
         with _open(path) as image:
             check_picture_size(path, *image.size)
             orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-            return Still(_rgb(ImageOps.exif_transpose(image)), orientation)
+            # A phone's JPEG holds further copies of the same view, which are not pages.
+            pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+            return Still(_rgb(ImageOps.exif_transpose(image)), orientation, pages)
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not a JPEG, PNG, TIFF, BMP or WebP picture") from error
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

@@ -51,6 +51,7 @@ class Video:
         self.record = SourceRecord(name=name, kind="video" if isinstance(location, Path) else "camera")
         self.expected_frames: int | None = None
         self._location, self._settings = location, settings
+        self._packets = 0
         self._label = location if isinstance(location, Path) else name
 
     def frames(self) -> Generator[Frame, None, None]:
@@ -96,7 +97,9 @@ class Video:
             )
         timeline = Timeline(1 / fps)
         for decoded in self._decoded(container, stream):
-            stamp = None if record.assumed_fps else decoded.best_effort_timestamp
+            # AVI stores only decoding times. The others that FFmpeg makes up are out of order.
+            stamp = decoded.dts if container.format.name == "avi" else decoded.best_effort_timestamp
+            stamp = None if record.assumed_fps else stamp
             time_s, clock_s = timeline.advance(
                 None if stamp is None else float(stamp * (stream.time_base or 0))
             )
@@ -111,11 +114,10 @@ class Video:
             record.duration_s = round(clock_s + timeline.period_s, 6)
             record.timestamp_jumps = timeline.jumps
             yield from self._upright(decoded, stream, moment, min(timeline.period_s, 1 / fps) / 2)
-        promised_s = float((stream.duration or 0) * (stream.time_base or 0))
-        if stream.frames > record.frames and promised_s > record.duration_s + _SHORTFALL_S:
-            record.ended_early = (
-                record.ended_early or f"the file stops short of the {promised_s:.1f} s that its header gives"
-            )
+        # A header may count frames that the recorder dropped, so the time must fall short too.
+        promised_s = float(stream.frames / (stream.average_rate or fps))
+        if stream.frames > self._packets and promised_s > record.duration_s + _SHORTFALL_S:
+            record.ended_early = f"the file stops short of the {promised_s:.1f} s that its header gives"
 
     def _upright(
         self, decoded: av.VideoFrame, stream: av.VideoStream, moment: Moment, field_s: float
@@ -142,7 +144,7 @@ class Video:
 
     def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
         """Every frame that decodes. Damage is counted, and a broken end is noted."""
-        packets = frames = 0
+        hidden = frames = 0
 
         def decode(packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
             try:
@@ -153,7 +155,8 @@ class Video:
         try:
             for packet in container.demux(stream):
                 if packet.size:
-                    packets += not packet.is_discard
+                    self._packets += 1
+                    hidden += packet.is_discard
                     for frame in decode(packet):
                         frames += 1
                         yield frame
@@ -163,5 +166,5 @@ class Video:
             if self.record.kind == "camera":
                 self.record.ended_early = "the camera closed the stream"
         rest = decode(None)
-        self.record.undecoded_packets = max(packets - frames - len(rest), 0)
+        self.record.undecoded_packets = max(self._packets - hidden - frames - len(rest), 0)
         yield from rest

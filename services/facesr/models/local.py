@@ -16,9 +16,15 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
 
-def compile_for_cpu(path: Path, full_precision: bool) -> openvino.CompiledModel:
+def compile_for_cpu(path: Path, full_precision: bool = False) -> openvino.CompiledModel:
     """Without `full_precision`, OpenVINO uses 16 bits on processors that are faster with them."""
-    config: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+    config: dict[str, Any] = {
+        "INFERENCE_NUM_THREADS": 1,
+        "ENABLE_CPU_PINNING": False,
+        # Kernels are kept for each input shape, at about 3 MB a shape. This holds about 15 shapes;
+        # the default of 5000 lets a long video take gigabytes.
+        "CPU_RUNTIME_CACHE_CAPACITY": "450",
+    }
     if full_precision:
         config["INFERENCE_PRECISION_HINT"] = "f32"
     try:
@@ -33,8 +39,7 @@ class LocalRuntime:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        # Pictures should agree between machines, whichever short formats each one has.
-        self._compiled = compile_for_cpu(model.path, full_precision=model.role == "restorer")
+        self._compiled = compile_for_cpu(model.path)
         if tuple(port.any_name for port in self._compiled.inputs) != INPUTS[model.role]:
             raise ModelError(f"{model.path} is not a {model.role} from `facesr export`")
         self._request = self._compiled.create_infer_request()

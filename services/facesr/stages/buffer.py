@@ -3,7 +3,6 @@
 from collections import deque
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from facesr import boxes
@@ -18,8 +17,6 @@ _REACH = 5
 """A burst is drawn from this many views on each side of its anchor."""
 _COMPANY_SHARE = 0.6
 """A view much poorer than the anchor is turned, blurred or covered, and is left out."""
-_REPEAT_LEVELS = 0.3
-"""A crop that differs from the last by less than this, on average, shows nothing new."""
 _RUN_BYTES = 6 * 2**20
 """Bounds the views that one track holds. A face that large needs few frames."""
 
@@ -57,17 +54,6 @@ class View:
     def size_px(self) -> float:
         return float(boxes.size(self.box))
 
-    def repeats(self, other: "View") -> bool:
-        left, top = max(self.crop[0], other.crop[0]), max(self.crop[1], other.crop[1])
-        right, bottom = min(self.crop[2], other.crop[2]), min(self.crop[3], other.crop[3])
-        if right <= left or bottom <= top:
-            return False
-        mine, theirs = (
-            view.rgb[top - view.crop[1] : bottom - view.crop[1], left - view.crop[0] : right - view.crop[0]]
-            for view in (self, other)
-        )
-        return cv2.norm(mine, theirs, cv2.NORM_L1) < _REPEAT_LEVELS * mine.size
-
 
 @dataclass(frozen=True)
 class Burst:
@@ -90,11 +76,6 @@ class FrameBuffer:
 
     def add(self, view: View) -> None:
         """Add the next view of an unbroken run."""
-        if self._run and view.repeats(self._run[-1]):
-            if view.quality > self._run[-1].quality:
-                self._run[-1] = view
-                self._waiting = max(self._waiting, 1)
-            return
         self._run.append(view)
         self._waiting += 1
         reach = min(_REACH, _RUN_BYTES // view.rgb.nbytes // 2)

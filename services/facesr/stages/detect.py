@@ -18,7 +18,7 @@ _PYRAMID_STEP = 4
 _LARGEST_PX = 150
 """The network is trained on faces up to about this size. Larger ones are found in a shrunken copy."""
 _SMALLEST_SHRUNKEN_PX = 26
-_TILE_OVERLAP_PX = 256
+_TILE_OVERLAP_PX = 160
 _EDGE_PX = 2
 _SAME_FACE_IOU = 0.35
 _MAX_CANDIDATES = 20_000

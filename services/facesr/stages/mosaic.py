@@ -12,7 +12,21 @@ import numpy as np
 from facesr.arrays import Pixels
 
 MAX_SIDE_PX = 2048
-_SHARED_WIDTHS_PX = (128, 256, 512)
+SHARED_CANVASES = (
+    (96, 96),
+    (128, 160),
+    (192, 192),
+    (256, 224),
+    (288, 288),
+    (320, 352),
+    (384, 384),
+    (448, 448),
+    (512, 544),
+    (576, 672),
+)
+"""Height and width. A piece that fits none gets a canvas to itself."""
+_CELL_PX = 8
+_OWN_CANVAS_STEP_PX = 64
 
 
 @dataclass(frozen=True)
@@ -22,56 +36,45 @@ class Placement:
     top: int
 
 
-def canvas_side(needed_px: int) -> int:
-    """The next of a short ladder of sides, all divisible by 32."""
-    step = 32 if needed_px <= 256 else 64 if needed_px <= 768 else 128
-    return -(-needed_px // step) * step
-
-
 def pack(pieces: Sequence[Pixels]) -> Iterator[tuple[Pixels, list[Placement]]]:
     """Canvases, each with the places of its pieces. No piece may exceed `MAX_SIDE_PX`."""
-    narrow = []
-    for number, piece in enumerate(pieces):
-        if piece.shape[1] > _SHARED_WIDTHS_PX[-1]:
-            yield _paint(pieces, [Placement(number, 0, 0)], canvas_side(piece.shape[1]))
+    waiting = {}
+    for number, piece in sorted(enumerate(pieces), key=lambda item: -item[1].shape[0]):
+        height, width = piece.shape[:2]
+        if height <= SHARED_CANVASES[-1][0] and width <= SHARED_CANVASES[-1][1]:
+            waiting[number] = (-(-height // _CELL_PX), -(-width // _CELL_PX))
         else:
-            narrow.append(number)
-    if not narrow:
-        return
-    narrow.sort(key=lambda number: -pieces[number].shape[0])
-    widest = max(pieces[number].shape[1] for number in narrow)
-    layouts = {width: _shelves(pieces, narrow, width) for width in _SHARED_WIDTHS_PX if width >= widest}
-    width = min(layouts, key=lambda w: w * sum(_height(pieces, sheet) for sheet in layouts[w]))
-    for sheet in layouts[width]:
-        yield _paint(pieces, sheet, width)
+            shape = (height + -height % _OWN_CANVAS_STEP_PX, width + -width % _OWN_CANVAS_STEP_PX)
+            yield _paint(pieces, [Placement(number, 0, 0)], shape)
+    while waiting:
+        needed = sum(rows * columns for rows, columns in waiting.values()) * _CELL_PX**2
+        for shape in [s for s in SHARED_CANVASES if s[0] * s[1] >= needed] or SHARED_CANVASES[-1:]:
+            places = _place(waiting, shape)
+            if len(places) == len(waiting):
+                break
+        yield _paint(pieces, places, shape)
+        for place in places:
+            del waiting[place.piece]
 
 
-def _shelves(pieces: Sequence[Pixels], tallest_first: list[int], width_px: int) -> list[list[Placement]]:
-    """Each piece goes on the first shelf that has room for it."""
-    sheets: list[list[Placement]] = [[]]
-    shelves: list[list[int]] = []
-    bottom = 0
-    for number in tallest_first:
-        height, width = pieces[number].shape[:2]
-        shelf = next((shelf for shelf in shelves if shelf[0] + width <= width_px), None)
-        if shelf is None:
-            if bottom + height > MAX_SIDE_PX:
-                sheets.append([])
-                shelves, bottom = [], 0
-            shelves.append(shelf := [0, bottom])
-            bottom += height
-        sheets[-1].append(Placement(number, *shelf))
-        shelf[0] += width
-    return sheets
+def _place(cells_by_piece: dict[int, tuple[int, int]], shape: tuple[int, int]) -> list[Placement]:
+    """Those that fit, each as high as it can go below the ones before it."""
+    filled = [0] * (shape[1] // _CELL_PX)
+    places = []
+    for number, (rows, columns) in cells_by_piece.items():
+        starts = (i for i in range(len(filled) - columns + 1) if i == 0 or filled[i] < filled[i - 1])
+        top, left = min(((max(filled[i : i + columns]), i) for i in starts), default=(shape[0], 0))
+        if (top + rows) * _CELL_PX <= shape[0]:
+            filled[left : left + columns] = [top + rows] * columns
+            places.append(Placement(number, left * _CELL_PX, top * _CELL_PX))
+    return places
 
 
-def _height(pieces: Sequence[Pixels], sheet: list[Placement]) -> int:
-    return canvas_side(max(place.top + pieces[place.piece].shape[0] for place in sheet))
-
-
-def _paint(pieces: Sequence[Pixels], sheet: list[Placement], width_px: int) -> tuple[Pixels, list[Placement]]:
-    canvas = np.zeros((_height(pieces, sheet), width_px, 3), np.uint8)
-    for place in sheet:
+def _paint(
+    pieces: Sequence[Pixels], places: list[Placement], shape: tuple[int, int]
+) -> tuple[Pixels, list[Placement]]:
+    canvas = np.zeros((*shape, 3), np.uint8)
+    for place in places:
         height, width = pieces[place.piece].shape[:2]
         canvas[place.top : place.top + height, place.left : place.left + width] = pieces[place.piece]
-    return canvas, sheet
+    return canvas, places

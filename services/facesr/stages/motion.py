@@ -11,9 +11,8 @@ from facesr.media.picture import Frame, Picture
 from facesr.settings import Settings
 from facesr.stages.detect import Region
 
-_SHRINK = 4
 _CELL_PX = 8
-_MARGIN_CELLS = 1
+_MARGIN_CELLS = 2
 _MIN_CHANGE = 7
 """Brightness levels, after averaging over 4x4 pixels."""
 _NOISE_FACTOR = 5
@@ -37,9 +36,7 @@ class Lookout:
             return None
         period_s = 1 / self._settings.looks_per_s
         self._next_look_s = (clock_s // period_s + 1) * period_s
-        small = cv2.resize(
-            _whole_cells(picture), None, fx=1 / _SHRINK, fy=1 / _SHRINK, interpolation=cv2.INTER_AREA
-        )
+        small = _halved(_halved(_whole_cells(picture)))
         earlier, self._earlier = self._earlier, [small, *self._earlier[:1]]
         if clock_s < self._next_sweep_s:
             rectangles = _rectangles(_changed(small, earlier), tracked_at(clock_s))
@@ -47,6 +44,11 @@ class Lookout:
                 return [_region(picture, *rectangle) for rectangle in rectangles.tolist()]
         self._next_sweep_s = clock_s + self._settings.sweep_s - 2e-4
         return [_region(picture, 0, 0, picture.width, picture.height)]
+
+
+def _halved(plane: Pixels) -> Pixels:
+    """OpenCV halves several times faster than it shrinks by any other factor."""
+    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def _whole_cells(picture: Picture) -> Pixels:
@@ -63,15 +65,12 @@ def _changed(small: Pixels, earlier: list[Pixels]) -> Pixels:
     # A high median is a moving camera, not noise, and must not hide what moves.
     limit = max(_MIN_CHANGE, _NOISE_FACTOR * min(noise, 3))
     moved = cv2.threshold(change, limit, 255, cv2.THRESH_BINARY)[1]
-    cells = cv2.resize(
-        moved, None, fx=_SHRINK / _CELL_PX, fy=_SHRINK / _CELL_PX, interpolation=cv2.INTER_AREA
-    )
-    return cv2.threshold(cells, 100, 1, cv2.THRESH_BINARY)[1]
+    return cv2.threshold(_halved(moved), 100, 1, cv2.THRESH_BINARY)[1]
 
 
 def _rectangles(cells: Pixels, tracked: Floats) -> Indices:
     """Rectangles that cover the changed cells and the tracks with a margin, and do not overlap."""
-    wanted = cv2.dilate(cells, None, iterations=_MARGIN_CELLS + 1)  # type: ignore[call-overload]
+    wanted = cv2.dilate(cells, None, iterations=_MARGIN_CELLS)  # type: ignore[call-overload]
     around_tracks = boxes.around(boxes.centre(tracked), boxes.extent(tracked) * _TRACK_CONTEXT + 2 * _CELL_PX)
     corners = np.rint(around_tracks / _CELL_PX).astype(int).tolist()
     while True:

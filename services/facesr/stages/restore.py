@@ -7,7 +7,6 @@ import numpy as np
 
 from facesr.arrays import Floats, Pixels, to_pixels
 from facesr.models.runtime import Runtime
-from facesr.stages.align import MAX_FRAMES
 
 _MULTIPLE_PX = 16
 _TILE_PX = 256
@@ -33,7 +32,7 @@ class Restorer:
     def _correction(self, stack: Pixels) -> Floats:
         count, height, width, _ = stack.shape
         # The graph wants one frame beside the anchor, even if it is marked unusable.
-        length = MAX_FRAMES if count > 1 else 2
+        length = max(count, 2)
         padding = ((0, length - count), (0, -height % _MULTIPLE_PX), (0, -width % _MULTIPLE_PX), (0, 0))
         frames = np.pad(stack, padding, mode="symmetric")
         usable = (np.arange(length) < count).astype(np.float32)

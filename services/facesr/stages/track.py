@@ -1,13 +1,15 @@
 """One person's passage through the picture."""
 
+import cv2
 import numpy as np
 
 from facesr import boxes
-from facesr.arrays import Floats
+from facesr.arrays import Floats, Pixels
 from facesr.media.picture import Frame, Moment
 from facesr.stages import quality
 from facesr.stages.appearance import Head, Template
 from facesr.stages.buffer import FrameBuffer, View
+from facesr.stages.evidence import Evidence
 
 _MIN_LIKENESS = 0.72
 """Below this likeness to the last detection, the face is lost. A stranger in its place stays below."""
@@ -15,7 +17,9 @@ _CLEAR_LIKENESS = 0.8
 _WALKING_SPEED = 8.0
 """Face sizes a second, as in a walk across the view."""
 _MAX_REACH = 1.5
-_SURE_MARGIN = 0.3
+_REPEAT_LEVELS = 0.3
+"""A face that differs from the last view by less than this, on average, shows nothing new."""
+_LONGEST_REPEAT_S = 0.5
 _HEADS = 3
 _FADE = 0.97
 
@@ -31,25 +35,20 @@ class Track:
         self.first_box = self.box = self.last_box = box
         self.velocity = np.zeros(2)
         self.in_view = True
-        self.scores: list[float] = []
-        """The best two of the detector's scores."""
+        self.evidence = Evidence()
         self.number: int | None = None
         """Given when the track's first burst goes out."""
         self.given_out: tuple[float, float] | None = None
         """When a burst last went out, and its quality."""
         self._at_s = frame.moment.clock_s
         self._steps = 0
+        self._repeated = False
         self._likeness = 1.0
         self._heads: list[tuple[float, Head]] = []
 
     @property
     def size_px(self) -> float:
         return float(boxes.size(self.box))
-
-    def is_confirmed(self, min_score: float) -> bool:
-        """Seen twice with a mean score of `min_score`, or once with a clearly higher one."""
-        seen_twice = len(self.scores) > 1 and sum(self.scores[:2]) / 2 >= min_score
-        return seen_twice or self.scores[0] >= min_score + _SURE_MARGIN * (1 - min_score)
 
     def expected(self, clock_s: float) -> Floats:
         x, y = (self.velocity * (clock_s - self._at_s)).tolist()
@@ -59,6 +58,12 @@ class Track:
         """Move to where the last detection's pixels now are, or lose the face."""
         clock_s, size_px = frame.moment.clock_s, self.size_px
         step_s = max(clock_s - self._at_s, 1e-3)
+        self._repeated = _is_repeat(self._pixels(frame), self._last_pixels)
+        if self._repeated:
+            # Either the recorder repeated a frame, and she will have moved on, or she has stopped.
+            if step_s > _LONGEST_REPEAT_S:
+                self.velocity, self._at_s = np.zeros(2), clock_s
+            return
         # Until its speed is known, a face could be anywhere that a running person could reach.
         reach = min(_MAX_REACH, 0.08 + step_s * _WALKING_SPEED * (0.4 if self._steps else 2))
         box, likeness = self._template.find(frame.picture, self.expected(clock_s), reach * size_px)
@@ -80,29 +85,44 @@ class Track:
         self.last, self._likeness = frame.moment, 1.0
         self._score, self._pose = score, quality.frontalness(landmarks, box)
         self._template = Template(frame.picture, box)
-        self.scores = sorted([*self.scores, score], reverse=True)[:2]
         # Earlier looks fade, so that those kept follow changes of light and distance.
         faded = [(worth * _FADE, head) for worth, head in self._heads]
-        self._keep_heads([*faded, (score * visible, Head(frame.picture, box))])
+        self._head = Head(frame.picture, box)
+        self._keep_heads([*faded, (score * visible, self._head)])
 
     def keep_view(self, frame: Frame, visible: float) -> None:
+        """End this frame's work, offering it to the buffer if it shows her clearly and anew."""
+        if not self._repeated:
+            left, top, right, bottom = np.maximum(self.box, 0).astype(int).tolist()
+            self._window = np.s_[top : bottom + 1, left : right + 1]
+            self._last_pixels = self._pixels(frame).copy()
         if self._likeness >= _CLEAR_LIKENESS:
             self.latest = frame.moment
-            self.buffer.add(View.cut(frame, self.box, self._score, self._pose * visible * self._likeness))
+            if not self._repeated:
+                worth = self._pose * visible * self._likeness
+                self.buffer.add(View.cut(frame, self.box, self._score, worth))
+
+    def _pixels(self, frame: Frame) -> Pixels:
+        return frame.picture.brightness[self._window]
 
     def resume(self, earlier: "Track") -> None:
         """Become the continuation of a lost track. Their frames never share a burst."""
         self.first, self.first_box = earlier.first, earlier.first_box
         if earlier.number:
             self.number, self.given_out = earlier.number, earlier.given_out
-        self.scores = sorted(self.scores + earlier.scores, reverse=True)[:2]
+        self.evidence += earlier.evidence
         self.buffer.offer(earlier.buffer.best)
         self._keep_heads(earlier._heads + self._heads)
         if not self._steps:
             self.velocity = earlier.velocity
 
-    def likeness(self, other: "Track") -> float:
-        return max(mine.likeness(theirs) for _, mine in self._heads for _, theirs in other._heads)
+    def likeness(self, later: "Track") -> float:
+        """Of this track's best looks to the later one's newest."""
+        return max(head.likeness(later._head) for _, head in self._heads)
 
     def _keep_heads(self, heads: list[tuple[float, Head]]) -> None:
         self._heads = sorted(heads, key=lambda pair: -pair[0])[:_HEADS]
+
+
+def _is_repeat(pixels: Pixels, earlier: Pixels) -> bool:
+    return pixels.size > 0 and cv2.norm(pixels, earlier, cv2.NORM_L1) < _REPEAT_LEVELS * pixels.size

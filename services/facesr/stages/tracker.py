@@ -13,6 +13,7 @@ from facesr.boxes import Detections
 from facesr.media.picture import Frame
 from facesr.settings import Settings
 from facesr.stages import quality
+from facesr.stages.evidence import Evidence
 from facesr.stages.track import Track
 
 KEEP_SHARE = 0.6
@@ -49,20 +50,7 @@ class Tracker:
             found = found[boxes.size(found.xyxy) >= self._settings.min_face_px]
             sighted = self._match(frame, found)
 
-        active = self._in_view()
-        if active:
-            now = np.array([found.xyxy[sighted[t]] if found and t in sighted else t.box for t in active])
-            heads = boxes.around(boxes.centre(now), boxes.extent(now) * _HEAD_CONTEXT)
-            near = boxes.intersection(now, heads) > 0
-            np.fill_diagonal(near, False)
-            for track, box, neighbours in zip(active, now, near, strict=True):
-                visible = quality.visibility(
-                    box, heads[neighbours], frame.picture.width, frame.picture.height
-                )
-                if found and track in sighted:
-                    row = sighted[track]
-                    track.sight(frame, box, float(found.score[row]), found.landmarks[row], visible)
-                track.keep_view(frame, visible)
+        self._keep_views(frame, found or Detections.empty(), sighted)
         if found is None:
             return []
         self._resume(list(sighted))
@@ -81,6 +69,22 @@ class Tracker:
 
     def _in_view(self) -> list[Track]:
         return [track for track in self.tracks if track.in_view]
+
+    def _keep_views(self, frame: Frame, found: Detections, sighted: dict[Track, int]) -> None:
+        active = self._in_view()
+        if not active:
+            return
+        now = np.array([found.xyxy[sighted[track]] if track in sighted else track.box for track in active])
+        heads = boxes.around(boxes.centre(now), boxes.extent(now) * _HEAD_CONTEXT)
+        near = boxes.intersection(now, heads) > 0
+        np.fill_diagonal(near, False)
+        for track, box, neighbours in zip(active, now, near, strict=True):
+            visible = quality.visibility(box, heads[neighbours], frame.picture.width, frame.picture.height)
+            if track in sighted:
+                score = float(found.score[sighted[track]])
+                track.sight(frame, box, score, found.landmarks[sighted[track]], visible)
+                track.evidence += Evidence.of(score, self._settings.min_score)
+            track.keep_view(frame, visible)
 
     def _match(self, frame: Frame, found: Detections) -> dict[Track, int]:
         """Pair followed tracks with detections, start tracks for the rest, and lose the unseen."""

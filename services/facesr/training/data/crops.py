@@ -42,7 +42,8 @@ class Pictures:
         index = int(np.searchsorted(self._cumulative, rng.random()))
         record, pyramid = self._records[index], self._pyramids[index]
         faces = record["xyxy"][~record["ignored"]]
-        if len(faces) and rng.random() < 0.8:
+        strange = False
+        if len(faces) and rng.random() < 0.72:
             face = faces[rng.integers(len(faces))]
             wanted_px = np.exp(rng.uniform(np.log(8), np.log(side_px * 0.8)))
             if side_px == CROP_PX and rng.random() < 0.3:
@@ -51,12 +52,17 @@ class Pictures:
             slack_px = max(side_px - 0.7 * scale * boxes.size(face), 16) / 2
             middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
         else:
-            scale = np.exp(rng.uniform(np.log(0.3), np.log(1.8)))
+            scale = np.exp(rng.uniform(np.log(0.25), np.log(1.8)))
             middle = rng.uniform(0.1, 0.9, 2) * pyramid[0].shape[1::-1]
-        linear = _random_linear(scale, rng)
+            # A few thousand photographs hold few kinds of background. Turned over and recoloured,
+            # they hold more; their faces then count neither way.
+            strange = rng.random() < 0.6
+        linear = _random_linear(scale, rng.uniform(0, 2 * np.pi) if strange else 0, rng)
         shift = side_px / 2 - linear @ middle
         sharp = _warp(pyramid, linear, shift, scale, side_px)
         sharp = cv2.LUT(sharp, damage.tone_curve(rng, strength=1.0))
+        if strange and rng.random() < 0.5:
+            sharp = np.ascontiguousarray(sharp[..., rng.permutation(3)])
         if rng.random() < 0.12:
             sharp = damage.grey(sharp)
 
@@ -66,7 +72,7 @@ class Pictures:
         if np.linalg.det(linear) < 0:
             landmarks = landmarks[:, _MIRRORED_LANDMARKS]
         inside = boxes.area(np.clip(xyxy, 0, side_px)) / np.maximum(boxes.area(xyxy), 1e-6)
-        ignored = record["ignored"] | (inside < 0.55) | (boxes.size(xyxy) < 5)
+        ignored = record["ignored"] | (inside < 0.55) | (boxes.area(xyxy) < 5**2) | strange
         kept = inside > 0.15
         smallest_px = boxes.size(xyxy[~ignored]).min(initial=40)
         damaged = _damaged(sharp, float(smallest_px), rng)
@@ -104,9 +110,9 @@ def _pyramid(jpeg: Pixels) -> list[Pixels]:
     return levels
 
 
-def _random_linear(scale: float, rng: Generator) -> Floats:
+def _random_linear(scale: float, angle: float, rng: Generator) -> Floats:
     """Scale, with a mirror, a tilt and the squash of a view from above."""
-    angle = rng.normal(0, 0.2) * (rng.random() < 0.4)
+    angle += rng.normal(0, 0.2) * (rng.random() < 0.4)
     squash = np.exp(rng.normal(0, 0.08))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     return np.asarray(scale * turn * [rng.choice([-1, 1]) * squash, 1 / squash])

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from facesr import boxes
 from facesr.training.data.bursts import make_burst
 from facesr.training.data.labelled import FindFaces
 from facesr.training.data.portraits import find_portraits
@@ -28,6 +27,6 @@ def bursts_of(
     for name, paths in people:
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         for path in paths[:files]:
-            portraits = sorted(find_portraits(path, find_faces), key=lambda p: -boxes.size(p.face))
+            portraits = list(find_portraits(path, find_faces))
             for number in range(max(each, len(portraits) * (1 + each // 16)) if portraits else 0):
                 yield make_burst(portraits[number % len(portraits)], rng)

@@ -1,17 +1,19 @@
 """Finds sharp, large faces in videos and stills: the truth that bursts are made from."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
 from facesr.media.stills import is_still, read_still
+from facesr.media.video import Video
+from facesr.settings import Settings
 from facesr.training.data.labelled import TEACHER_SURE, FindFaces
 
 WINDOW = 16
@@ -34,10 +36,9 @@ def find_portraits(path: Path, find_faces: FindFaces) -> Iterator[Portrait]:
     if is_still(path):
         yield from _portraits([read_still(path).rgb], find_faces)
         return
-    with path.open("rb") as file, av.open(file, "r") as container:
-        decoded = container.decode(video=0)
+    with closing(Video(path, path.name, Settings()).frames()) as frames:
         for _ in range(_MAX_WINDOWS):
-            window = [frame.to_ndarray(format="rgb24") for frame in islice(decoded, WINDOW)]
+            window = [frame.picture.whole_rgb() for frame in islice(frames, WINDOW)]
             if len(window) == WINDOW:
                 yield from _portraits(window, find_faces)
 

@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import facesr
+from footage import film, write_video
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def walk():
+    """One second of one person."""
+    return film()
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory, walk):
+    return write_video(tmp_path_factory.mktemp("clip") / "door.mp4", walk)
+
+
+@pytest.fixture
+def restore(tmp_path):
+    """Runs the main job into a new folder, which is then `restore.out`."""
+    numbers = count()
+
+    def run(inputs, **values):
+        run.out = tmp_path / f"out{next(numbers)}"
+        return facesr.restore(inputs, run.out, facesr.Settings(**values))
+
+    return run
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def run(*words, before=()):
+        command = [*before, sys.executable, "-m", "facesr", *map(str, words)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    if "FACESR_TEST_DATA" not in os.environ:
+        pytest.skip("set FACESR_TEST_DATA to the folder of test sets")
+    return Path(os.environ["FACESR_TEST_DATA"])

@@ -1,0 +1,24 @@
+"""The wheel holds all that a run needs."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from hatchling.builders.wheel import WheelBuilder
+
+
+def test_the_wheel_runs_outside_the_checkout(cli, tmp_path):
+    (wheel,) = WheelBuilder(str(Path(__file__).parents[1])).build(
+        directory=str(tmp_path), versions=["standard"]
+    )
+    with zipfile.ZipFile(wheel) as archive:
+        # `python -m` looks in the working folder first.
+        archive.extractall(tmp_path)
+    locate = [sys.executable, "-c", "from facesr.models.catalogue import repository; print(repository())"]
+
+    repository = Path(subprocess.check_output(locate, cwd=tmp_path, text=True).strip())
+
+    assert repository.is_relative_to(tmp_path.resolve())
+    assert len(list(repository.glob("*/README.md"))) == len(list(repository.glob("*/1/model.onnx"))) == 2
+    assert "Found 2 faces" in cli("demo").stdout
