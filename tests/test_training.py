@@ -24,7 +24,7 @@ from facesr.training.recipe import read_recipe
 from footage import EILEEN, GRACE, WALKER, film, write_video
 
 RECIPES = Path(__file__).parents[1] / "recipes"
-COMMON = "batch = 2\nlearning_rate = 0.003\nbfloat16 = false\n"
+COMMON = "batch = 2\nlearning_rate = 0.003\n"
 DETECTOR = f'network = "efficientsrface"\nsteps = 4\n{COMMON}data = {{wider = 1}}\n'
 RESTORER = f'network = "unet-geu2"\nsteps = 4\n{COMMON}data = {{bursts = 1}}\n'
 NARROW = "shape = {frame_width = 16, width = 16, unet_widths = [8, 16]}\n"

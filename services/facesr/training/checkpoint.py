@@ -23,7 +23,7 @@ class Checkpoint:
     steps_done: int
     network: dict[str, Tensor]
     trained: dict[str, Tensor]
-    optimiser: list[dict[str, Any]]
+    optimiser: dict[str, Any]
 
 
 def write_checkpoint(run: Path, recipe: Recipe, steps_done: int, task: Task, optimiser: Optimiser) -> None:

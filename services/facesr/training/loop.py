@@ -77,7 +77,7 @@ def train(
     logged, logged_at = done, time.monotonic()
     saved_at = logged_at
     for batch in batches:
-        with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16):
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             terms = task.losses({name: value.to(device) for name, value in batch.items()})
         model.zero_grad()
         torch.autograd.backward(list(terms.values()))
@@ -104,6 +104,13 @@ def train(
         if last:
             break
     return done
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is several times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _task(recipe: Recipe, data: Path) -> Task:

@@ -23,7 +23,6 @@ class _Recipe(BaseModel):
     """The rate is flat, then falls to zero over this last share of the steps."""
     weight_decay: float = Field(default=0.05, ge=0)
     seed: int = Field(default=0, ge=0)
-    bfloat16: bool = True
     compile: bool = False
     """`torch.compile` needs a C++ compiler and a minute or two, and repays it on a long run."""
 

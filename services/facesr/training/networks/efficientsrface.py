@@ -21,7 +21,7 @@ class DetectorShape(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     widths: tuple[int, int, int, int] = (32, 48, 80, 112)
-    depths: tuple[int, int, int, int] = (1, 2, 3, 2)
+    depths: tuple[int, int, int, int] = (1, 2, 2, 2)
     neck_widths: tuple[int, int, int, int] = (16, 32, 64, 64)
 
 
@@ -72,8 +72,8 @@ class EfficientSRFace(nn.Module):
         self.blend = nn.ModuleList(_conv(neck, neck) for neck in necks)
         self.up = nn.ModuleList(_conv(necks[i], necks[i + 1], stride=2) for i in range(3))
         self.attention = nn.ModuleList([nn.Identity(), *(_Attention(n) for n in necks[1:])])
-        self.towers = nn.ModuleList(_conv(neck, max(neck, 32)) for neck in necks)
-        heads = [nn.Conv2d(max(neck, 32), CHANNELS, 1) for neck in necks]
+        self.towers = nn.ModuleList(_conv(neck, neck) for neck in necks)
+        heads = [nn.Conv2d(neck, CHANNELS, 1) for neck in necks]
         for head in heads:
             nn.init.normal_(head.weight, std=0.01)
             # Start from "1 anchor in 200 is a face", or the focal loss diverges.
