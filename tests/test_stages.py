@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 import facesr
 from facesr import boxes
 from facesr.demo.scene import Walker, draw, room
+from facesr.models import anchors
 from facesr.models.catalogue import find_model
-from facesr.models.local import LocalRuntime
+from facesr.models.local import LocalRuntime, compile_for_cpu
 from facesr.pipeline import aligned
 from facesr.stages import restore
 from facesr.stages.align import align
+from facesr.stages.detect import merge
 from facesr.stages.fuse import fuse
 from footage import EILEEN, GRACE
 
@@ -92,3 +94,16 @@ def test_faces_of_every_size_are_found_once_even_across_tiles():
     overlap = boxes.iou(np.array([walker.box(0) for walker in walkers]), found.xyxy)
     assert len(found) == len(places)
     assert (overlap.max(axis=1) > 0.6).all()
+
+
+def test_eight_bits_find_the_same_face_as_full_precision(walk):
+    path = find_model("detector", "small").path
+
+    exact, rounded = (
+        merge(anchors.decode(compile_for_cpu(path, full)[0](walk[0][None])[0][0], *walk[0].shape[:2], 0.5))
+        for full in (True, False)
+    )
+
+    assert len(exact) == len(rounded) == 1
+    np.testing.assert_allclose(rounded.xyxy, exact.xyxy, atol=0.5)
+    np.testing.assert_allclose(rounded.score, exact.score, atol=0.03)

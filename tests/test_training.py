@@ -121,7 +121,7 @@ def test_the_export_has_no_rcan_and_gives_the_same_output(train, tmp_path, walk)
     network.load_state_dict(saved.network)
 
     stored = onnx.load(tmp_path / "model.onnx").graph.initializer
-    exported = compile_for_cpu(tmp_path / "model.onnx", full_precision=True)(walk[0][None])[0]
+    exported = compile_for_cpu(tmp_path / "model.onnx", full_precision=True)[0](walk[0][None])[0]
 
     assert any(name.startswith("branch.") for name in saved.trained)
     assert {weight.name for weight in stored} <= set(saved.network)

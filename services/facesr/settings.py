@@ -26,7 +26,7 @@ class Settings(BaseModel):
 
     looks_per_s: float = Field(default=4, gt=0)
     """How often the detector looks at what moves, in media time."""
-    sweep_s: float = Field(default=3, ge=0)
+    sweep_s: float = Field(default=10, ge=0)
     """How often it looks at the whole picture, for people who stand still."""
     min_score: float = Field(default=0.5, gt=0, lt=1)
     """The detector's score that a face must reach to be reported."""

@@ -46,14 +46,14 @@ def detector(peer: Peer, detector: DetectorOption = None) -> None:
     from facesr.settings import Settings
 
     model = find_model("detector", Settings.of(detector=detector).detector)
-    print_table(
-        [
+    rows = []
+    for full_precision in (False, True):
+        (our_kind, ours), (their_kind, theirs) = frame_costs_ms(model, peer, full_precision)
+        rows.append(
             {
-                "precision": precision,
-                "facesr, ms": f"{ours:.1f}",
-                "YuNet, ms": f"{theirs:.1f}",
+                "facesr, ms": f"{ours:.1f} ({our_kind})",
+                "YuNet, ms": f"{theirs:.1f} ({their_kind})",
                 "ratio": f"{ours / theirs:.2f}",
             }
-            for precision, ours, theirs in (frame_costs_ms(model, peer, full) for full in (False, True))
-        ]
-    )
+        )
+    print_table(rows)

@@ -13,17 +13,16 @@ WIDTH_PX, HEIGHT_PX = 1280, 736
 _ROUNDS = 60
 
 
-def frame_costs_ms(detector: Model, peer_onnx: Path, full_precision: bool) -> tuple[str, float, float]:
-    """The precision, and the median CPU time of each network on one frame, taking turns."""
+def frame_costs_ms(detector: Model, peer_onnx: Path, full_precision: bool) -> list[tuple[str, float]]:
+    """Each network's precision and median CPU time on one frame, taking turns."""
     rgb = np.random.default_rng(0).integers(0, 256, (1, HEIGHT_PX, WIDTH_PX, 3), np.uint8)
     inputs = (rgb, np.ascontiguousarray(rgb.transpose(0, 3, 1, 2), np.float32))
     compiled = [compile_for_cpu(path, full_precision) for path in (detector.path, peer_onnx)]
-    requests = [model.create_infer_request() for model in compiled]
+    requests = [model.create_infer_request() for model, _ in compiled]
     times: tuple[list[float], list[float]] = ([], [])
     for _ in range(_ROUNDS):
         for request, frame, taken in zip(requests, inputs, times, strict=True):
             started = time.process_time()
             request.infer([frame], share_inputs=True, share_outputs=True)
             taken.append(1000 * (time.process_time() - started))
-    precision = compiled[0].get_property("INFERENCE_PRECISION_HINT").get_type_name()
-    return precision, statistics.median(times[0]), statistics.median(times[1])
+    return [(precision, statistics.median(ms)) for (_, precision), ms in zip(compiled, times, strict=True)]

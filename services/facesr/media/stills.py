@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
 from facesr.arrays import Pixels, to_pixels
 from facesr.errors import InputError
 from facesr.media.limits import check_picture_size, check_readable
 
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+# Named by their classes, these two are loaded already. Otherwise Pillow loads every format to find them.
+FORMATS = ("JPEG", "PNG", "BMP", str(TiffImageFile.format), str(WebPImageFile.format))
 _MJPEG_PROBE_BYTES = 16 * 2**20
 
 

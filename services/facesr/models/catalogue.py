@@ -12,6 +12,8 @@ Role = Literal["detector", "restorer"]
 
 INPUTS: dict[Role, tuple[str, ...]] = {"detector": ("images",), "restorer": ("frames", "usable")}
 OUTPUT: dict[Role, str] = {"detector": "predictions", "restorer": "correction"}
+RANGES = "input_ranges"
+"""The metadata entry of a model that can run in 8 bits."""
 
 SHIPPED: dict[Role, dict[str, str]] = {
     "detector": {"small": "efficientsrface-small"},

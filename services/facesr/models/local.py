@@ -1,6 +1,6 @@
 """Runs a model in this process, on the CPU, with OpenVINO."""
 
-import sys
+import platform
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,16 +8,15 @@ from typing import Any
 from numpy.typing import NDArray
 
 from facesr.errors import ModelError
+from facesr.models import eight_bit
 from facesr.models.catalogue import INPUTS, Model
+from facesr.models.vino import openvino
 
-# Importing OpenVINO sends an analytics event unless this module cannot be imported.
-sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-
-import openvino  # noqa: E402
+_FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
 
 
-def compile_for_cpu(path: Path, full_precision: bool = False) -> openvino.CompiledModel:
-    """Without `full_precision`, OpenVINO uses 16 bits on processors that are faster with them."""
+def compile_for_cpu(path: Path, full_precision: bool = False) -> tuple[openvino.CompiledModel, str]:
+    """The model, and its precision: the fastest that suits it and this processor, or else float32."""
     config: dict[str, Any] = {
         "INFERENCE_NUM_THREADS": 1,
         "ENABLE_CPU_PINNING": False,
@@ -25,13 +24,18 @@ def compile_for_cpu(path: Path, full_precision: bool = False) -> openvino.Compil
         # the default of 5000 lets a long video take gigabytes.
         "CPU_RUNTIME_CACHE_CAPACITY": "450",
     }
-    if full_precision:
-        config["INFERENCE_PRECISION_HINT"] = "f32"
     try:
         core = openvino.Core()
-        return core.compile_model(core.read_model(path.read_bytes()), "CPU", config)
+        graph = core.read_model(path.read_bytes())
+        in_bytes = not full_precision and _FAST_IN_EIGHT_BITS and eight_bit.has_ranges(graph)
+        if in_bytes:
+            eight_bit.quantise(graph)
+        if in_bytes or full_precision:
+            config["INFERENCE_PRECISION_HINT"] = "f32"
+        compiled = core.compile_model(graph, "CPU", config)
     except (OSError, RuntimeError) as error:
         raise ModelError(f"{path} is not an ONNX model that can be run") from error
+    return compiled, "int8" if in_bytes else compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
 
 
 class LocalRuntime:
@@ -39,15 +43,14 @@ class LocalRuntime:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._compiled = compile_for_cpu(model.path)
-        if tuple(port.any_name for port in self._compiled.inputs) != INPUTS[model.role]:
+        compiled, self._precision = compile_for_cpu(model.path)
+        if tuple(port.any_name for port in compiled.inputs) != INPUTS[model.role]:
             raise ModelError(f"{model.path} is not a {model.role} from `facesr export`")
-        self._request = self._compiled.create_infer_request()
+        self._request = compiled.create_infer_request()
 
     @property
     def description(self) -> str:
-        precision = self._compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
-        return f"OpenVINO {openvino.get_version().split('-')[0]}, CPU, {precision}"
+        return f"OpenVINO {openvino.get_version().split('-')[0]}, CPU, {self._precision}"
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
         output: NDArray[Any] = self._request.infer(dict(inputs), share_inputs=True, share_outputs=True)[0]

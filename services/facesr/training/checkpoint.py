@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from facesr.errors import InputError, ModelError
 from facesr.training.optimiser import Optimiser
 from facesr.training.recipe import RECIPE, Recipe
-from facesr.training.task import Task
+from facesr.training.task import Batch, Task
 
 CHECKPOINT = "checkpoint.pt"
 
@@ -24,15 +24,19 @@ class Checkpoint:
     network: dict[str, Tensor]
     trained: dict[str, Tensor]
     optimiser: dict[str, Any]
+    ranges: dict[str, tuple[float, float]]
 
 
-def write_checkpoint(run: Path, recipe: Recipe, steps_done: int, task: Task, optimiser: Optimiser) -> None:
+def write_checkpoint(
+    run: Path, recipe: Recipe, steps_done: int, task: Task, optimiser: Optimiser, batch: Batch
+) -> None:
     state = {
         "recipe": recipe.model_dump(),
         "steps_done": steps_done,
         "network": task.network.state_dict(),
         "trained": task.trained.state_dict(),
         "optimiser": optimiser.state_dict(),
+        "ranges": task.ranges(batch),
     }
     partial = run / f"{CHECKPOINT}.partial"
     torch.save(state, partial)

@@ -11,6 +11,7 @@ from torch.nn import functional
 from facesr import boxes
 from facesr.arrays import Floats, Indices
 from facesr.models import anchors
+from facesr.training.calibration import input_ranges
 from facesr.training.data.crops import CROP_PX, Pictures, draw_crop
 from facesr.training.data.shards import read_shards
 from facesr.training.networks.efficientsrface import EfficientSRFace
@@ -123,3 +124,6 @@ class DetectionTask:
             sharp = batch["sharp"].permute(0, 3, 1, 2) / 127.5 - 1
             terms["rcan"] = self._recipe.phi * functional.l1_loss(rebuilt.float(), sharp)
         return terms
+
+    def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
+        return input_ranges(self.network, batch["images"])

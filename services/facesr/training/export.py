@@ -1,6 +1,7 @@
 """Writes a run's network as ONNX, with half-precision weights under their own names."""
 
 import io
+import json
 import warnings
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from onnx import helper, numpy_helper
 from torch import nn
 
 from facesr.errors import OutputError
-from facesr.models.catalogue import INPUTS, OUTPUT, Role
+from facesr.models.catalogue import INPUTS, OUTPUT, RANGES, Role
 from facesr.training.checkpoint import read_checkpoint
 from facesr.training.networks.efficientsrface import EfficientSRFace
 from facesr.training.networks.unet_geu2 import UNetGEU2
@@ -58,9 +59,8 @@ def export(run: Path, out: Path) -> None:
         )
     model = onnx.load_from_string(traced.getvalue())
     _halve_weights(model.graph)
-    helper.set_model_props(
-        model, {"recipe": saved.recipe.model_dump_json(), "steps_done": str(saved.steps_done)}
-    )
+    notes = {"recipe": saved.recipe.model_dump_json(), "steps_done": str(saved.steps_done)}
+    helper.set_model_props(model, notes | ({RANGES: json.dumps(saved.ranges)} if saved.ranges else {}))
     onnx.checker.check_model(model)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(model.SerializeToString())

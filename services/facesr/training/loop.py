@@ -76,9 +76,10 @@ def train(
     totals: Counter[str] = Counter()
     logged, logged_at = done, time.monotonic()
     saved_at = logged_at
-    for batch in batches:
+    for drawn in batches:
+        batch = {name: value.to(device) for name, value in drawn.items()}
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            terms = task.losses({name: value.to(device) for name, value in batch.items()})
+            terms = task.losses(batch)
         model.zero_grad()
         torch.autograd.backward(list(terms.values()))
         torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0, error_if_nonfinite=True)
@@ -99,7 +100,7 @@ def train(
             on_log(row)
             totals, logged, logged_at = Counter(), done, now
         if last or now - saved_at > _SAVE_EVERY_S:
-            write_checkpoint(run, recipe, done, task, optimiser)
+            write_checkpoint(run, recipe, done, task, optimiser, batch)
             saved_at = now
         if last:
             break

@@ -38,6 +38,10 @@ class RestorationTask:
         # The log weighs each picture as PSNR does, so the worst ones do not drown the rest.
         return {"pixels": (error.square().mean((1, 2, 3)) + _ERROR_FLOOR).log().mean() / 2}
 
+    def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
+        """None: rounding would show in the picture."""
+        return {}
+
 
 def _sample(record: Record, stranger: Pixels, rng: Generator) -> tuple[Pixels, Pixels, Pixels]:
     held = len(record["frames"])

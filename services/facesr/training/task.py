@@ -18,3 +18,6 @@ class Task(Protocol):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Named, weighted terms. Their sum is minimised."""
+
+    def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
+        """Each convolution's input range, if the network is to run in 8 bits."""

@@ -49,7 +49,7 @@ class Pictures:
             if side_px == CROP_PX and rng.random() < 0.3:
                 wanted_px = rng.uniform(70, 170)
             scale = min(float(wanted_px / boxes.size(face)), float(rng.uniform(1, 2.5)))
-            slack_px = max(side_px - 0.7 * scale * boxes.size(face), 16) / 2
+            slack_px = max(side_px - 0.7 * scale * float(boxes.size(face)), 16) / 2
             middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
         else:
             scale = np.exp(rng.uniform(np.log(0.25), np.log(1.8)))
