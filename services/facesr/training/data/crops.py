@@ -12,7 +12,11 @@ from facesr.arrays import Floats, Pixels
 from facesr.training.data import damage
 from facesr.training.data.shards import Record
 
-CROP_PX = 192
+CROP_PX = 384
+"""Wider than the network can see. On small crops it learns to lean on their edges."""
+_WHOLE_SHARE = {CROP_PX: 0.15, CROP_PX // 2: 0.35, CROP_PX // 4: 1.0}
+"""By a square's side, how often it shows one view and not four."""
+_LARGEST_FACE_PX = 170
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
@@ -45,9 +49,9 @@ class Pictures:
         strange = False
         if len(faces) and rng.random() < 0.72:
             face = faces[rng.integers(len(faces))]
-            wanted_px = np.exp(rng.uniform(np.log(8), np.log(side_px * 0.8)))
-            if side_px == CROP_PX and rng.random() < 0.3:
-                wanted_px = rng.uniform(70, 170)
+            wanted_px = np.exp(rng.uniform(np.log(8), np.log(min(side_px * 0.8, _LARGEST_FACE_PX))))
+            if side_px > _LARGEST_FACE_PX and rng.random() < 0.3:
+                wanted_px = rng.uniform(70, _LARGEST_FACE_PX)
             scale = min(float(wanted_px / boxes.size(face)), float(rng.uniform(1, 2.5)))
             slack_px = max(side_px - 0.7 * scale * float(boxes.size(face)), 16) / 2
             middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
@@ -79,16 +83,12 @@ class Pictures:
         return Crop(sharp, damaged, xyxy[kept], landmarks[kept], ignored[kept])
 
 
-def draw_crop(sets: list[Pictures], shares: list[float], rng: Generator) -> Crop:
+def draw_crop(sets: list[Pictures], shares: list[float], rng: Generator, side_px: int = CROP_PX) -> Crop:
     """One view, or four side by side, which shows more small faces for the same arithmetic."""
-
-    def view(side_px: int) -> Crop:
+    if rng.random() < _WHOLE_SHARE[side_px]:
         return sets[rng.choice(len(sets), p=np.divide(shares, sum(shares)))].view(side_px, rng)
-
-    if rng.random() < 0.4:
-        return view(CROP_PX)
-    half = CROP_PX // 2
-    views = [view(half) for _ in range(4)]
+    half = side_px // 2
+    views = [draw_crop(sets, shares, rng, half) for _ in range(4)]
     corners = np.array([[0, 0], [half, 0], [0, half], [half, half]])
 
     def tiled(parts: list[Pixels]) -> Pixels:
