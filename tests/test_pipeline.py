@@ -174,6 +174,7 @@ def test_someone_who_lingers_gets_an_early_still_and_ends_with_one(restore, tmp_
     assert len(passages) >= 2
     assert {passage.track for passage in passages} == {1}
     assert passages[0].last_time_s < 1.5
+    assert [passage.final for passage in passages] == [False] * (len(passages) - 1) + [True]
     (face,) = restore(write_video(tmp_path / "stay.mp4", pictures, 10), linger_s=1).faces
     assert face.last_time_s > 3.5
     assert len(list(restore.out.glob("faces/*"))) == 3

@@ -36,6 +36,8 @@ class Passage:
     first_time_s: float
     last_time_s: float
     burst: Burst
+    final: bool
+    """The track has ended. Every track that gives a passage gives a final one."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Camera:
         lingering = [
             t for t in self._tracker.tracks if found is not None and self._is_due(t, frame.moment.clock_s)
         ]
-        return self._take_ended() + self._passages(lingering)
+        return self._take_ended() + self._passages(lingering, final=False)
 
     def flush(self) -> list[Passage]:
         """End the open tracks."""
@@ -86,7 +88,7 @@ class Camera:
 
     def _take_ended(self) -> list[Passage]:
         ended, self._ended = self._ended, []
-        return self._passages(ended)
+        return self._passages(ended, final=True)
 
     def _is_due(self, track: Track, clock_s: float) -> bool:
         """Someone who lingers gets a first still, and another only when it is clearly better."""
@@ -96,13 +98,13 @@ class Camera:
         track.buffer.settle()
         return track.buffer.best is not None and track.buffer.best.quality > quality * _CLEARLY_BETTER
 
-    def _passages(self, tracks: list[Track]) -> list[Passage]:
+    def _passages(self, tracks: list[Track], final: bool) -> list[Passage]:
         passages = []
         for track in tracks:
-            if (burst := track.buffer.best) and track.evidence.confirms:
+            if (burst := track.buffer.best) and (track.number or track.evidence.confirms):
                 track.number = track.number or next(self._numbers)
                 track.given_out = (track.latest.clock_s, burst.quality)
-                passages.append(Passage(track.number, track.first.time_s, track.latest.time_s, burst))
+                passages.append(Passage(track.number, track.first.time_s, track.latest.time_s, burst, final))
         return passages
 
 

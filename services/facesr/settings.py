@@ -35,7 +35,7 @@ class Settings(BaseModel):
     max_gap_s: float = Field(default=2, ge=0)
     """How long a face may be hidden and still continue its track."""
     linger_s: float = Field(default=5, gt=0)
-    """Someone who stays gets a first still after this long."""
+    """On a camera, someone who stays gets a first still after this long."""
 
     min_restore_px: float = Field(default=12, ge=0)
     """Smaller faces get no `restored` picture: the network has not been trained on any."""

@@ -89,6 +89,8 @@ def restore(
         for done, source in enumerate(sources):
             found: dict[int, FaceRecord] = {}
             for passage in passages_in(watched(source, done, found), detector, settings):
+                if not passage.final and source.record.kind != "camera":
+                    continue  # Nobody waits for an early still from a file.
                 still = make_still(passage.burst, restorer, settings)
                 face_id = f"{done + 1}-{passage.track:03d}"
                 found[passage.track] = describe_face(face_id, source.record.name, passage, still, folder)
