@@ -39,8 +39,8 @@ class Settings(BaseModel):
 
     min_restore_px: float = Field(default=12, ge=0)
     """Smaller faces get no `restored` picture: the network has not been trained on any."""
-    max_restore_px: float = Field(default=512, gt=0)
-    """Larger faces get none either: it would take seconds and add nothing."""
+    max_restore_px: float = Field(default=256, gt=0)
+    """Larger faces get none either: they are of passport size already, and would take many seconds."""
 
     @classmethod
     def of(cls, **values: Any) -> Self:

@@ -73,6 +73,8 @@ def enlarge(frames: Sequence[Pixels] | Pixels, warps: Floats, flows: Floats) -> 
     add. Where a frame does not reach, the anchor stands in.
     """
     anchor = cv2.resize(frames[0], None, fx=SCALE, fy=SCALE, interpolation=cv2.INTER_CUBIC)
+    if len(frames) == 1:
+        return anchor[None]
     grid = (_grid(anchor) + 0.5) / SCALE - 0.5
     stack = [anchor]
     for frame, warp, flow in zip(frames[1:], warps[1:], flows[1:], strict=True):

@@ -17,8 +17,8 @@ _REACH = 5
 """A burst is drawn from this many views on each side of its anchor."""
 _COMPANY_SHARE = 0.6
 """A view much poorer than the anchor is turned, blurred or covered, and is left out."""
-_RUN_BYTES = 6 * 2**20
-"""Bounds the views that one track holds. A face that large needs few frames."""
+_RUN_BYTES = 2**20
+"""Bounds the views that one track holds. A face over about 130 px gets fewer frames, and needs fewer."""
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ def fuse(stack: Pixels) -> Pixels:
     Where a frame differs from the anchor by much more than frames usually do, something moved or
     passed, and it counts for less there.
     """
-    anchor = stack[0].astype(np.float32)
     if len(stack) == 1:
         return stack[0]
+    anchor = stack[0].astype(np.float32)
     misfits = [_blur(_grey((frame - anchor) ** 2), _WINDOW_PX) for frame in stack[1:]]
     usual = float(np.median([misfit[::2, ::2] for misfit in misfits])) + _NOISE_FLOOR
     total, weights = anchor.copy(), np.ones(anchor.shape[:2], np.float32)
