@@ -15,9 +15,9 @@ from facesr.models.runtime import Runtime
 from facesr.stages import mosaic
 
 _PYRAMID_STEP = 4
-_LARGEST_PX = 150
-"""The network is trained on faces up to about this size. Larger ones are found in a shrunken copy."""
-_SMALLEST_SHRUNKEN_PX = 26
+_LARGEST_PX = 100
+"""Larger faces are taken from a shrunken copy, where the network finds as many with fewer false ones."""
+_SMALLEST_SHRUNKEN_PX = 16
 _TILE_OVERLAP_PX = 160
 _EDGE_PX = 2
 _SAME_FACE_IOU = 0.35
