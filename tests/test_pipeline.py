@@ -190,3 +190,12 @@ def test_the_detector_is_shown_only_what_moves():
     areas = [sum(region.rgb[..., 0].size for region in regions) / (640 * 384) for regions in looks]
     assert areas[:-1] == [1, 0, 0, 0]
     assert 0 < areas[-1] < 0.15
+
+
+def test_a_lone_walker_who_steps_into_shade_gets_one_still(restore, tmp_path, walk):
+    shaded = walk[:10] + [(rgb * 0.62).astype(np.uint8) for rgb in walk[10:]]
+
+    (face,) = restore(write_video(tmp_path / "shade.mp4", shaded)).faces
+
+    assert face.first_time_s < 0.3 < 0.7 < face.last_time_s
+    assert len({frame.index < 10 for frame in face.frames}) == 1

@@ -17,6 +17,7 @@ _HEAD_SIDES = np.array([0.8, 1.2])
 """In face sizes: the face and hairline, with little background."""
 _HEAD_ZOOMS = (0.88, 1.0, 1.14)
 _COLOUR_WEIGHTS = np.array([1, 3, 3], np.float32)
+_BLACK = np.array([0, 128, 128], np.float32) * _COLOUR_WEIGHTS
 _NOISE = 3 * 4.0**2
 
 
@@ -92,7 +93,15 @@ class Head:
         parts = (whole[trim : 2 * side - trim, trim : 2 * side - trim] for trim in trims)
         return [cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA) for part in parts]
 
-    def likeness(self, other: "Head") -> float:
+    @property
+    def _brightness(self) -> float:
+        """Of the middle, which is all face."""
+        quarter = len(self._rgb) // 4
+        return float(self._rgb[quarter:-quarter, quarter:-quarter].mean()) + 1
+
+    def likeness(self, other: "Head", any_light: bool = False) -> float:
         inner = self._zoomed[1][_HEAD_SHIFT_PX:-_HEAD_SHIFT_PX, _HEAD_SHIFT_PX:-_HEAD_SHIFT_PX]
+        if any_light:
+            inner = (inner - _BLACK) * (other._brightness / self._brightness) + _BLACK
         spread = _spread(inner)
         return max(_best_match(zoomed, inner, spread)[1] for zoomed in other._zoomed)

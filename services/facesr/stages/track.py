@@ -35,6 +35,8 @@ class Track:
         self.first_box = self.box = self.last_box = box
         self.velocity = np.zeros(2)
         self.in_view = True
+        self.alone = True
+        """No other face was near when this one was last in view."""
         self.evidence = Evidence()
         self.number: int | None = None
         """Given when the track's first burst goes out."""
@@ -116,9 +118,9 @@ class Track:
         if not self._steps:
             self.velocity = earlier.velocity
 
-    def likeness(self, later: "Track") -> float:
+    def likeness(self, later: "Track", any_light: bool = False) -> float:
         """Of this track's best looks to the later one's newest."""
-        return max(head.likeness(later._head) for _, head in self._heads)
+        return max(head.likeness(later._head, any_light) for _, head in self._heads)
 
     def _keep_heads(self, heads: list[tuple[float, Head]]) -> None:
         self._heads = sorted(heads, key=lambda pair: -pair[0])[:_HEADS]

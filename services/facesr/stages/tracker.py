@@ -25,6 +25,9 @@ _SAME_HEAD = 0.6
 """About one pair of strangers in a hundred reaches this likeness."""
 _CLEAR_LEAD = 0.05
 _HEAD_CONTEXT = 1.3
+_ALONE_SIZES = 2.5
+_IN_STRIDE_S = 0.35
+_IN_STRIDE_CREDIT = 0.2
 
 
 class Tracker:
@@ -78,7 +81,10 @@ class Tracker:
         heads = boxes.around(boxes.centre(now), boxes.extent(now) * _HEAD_CONTEXT)
         near = boxes.intersection(now, heads) > 0
         np.fill_diagonal(near, False)
-        for track, box, neighbours in zip(active, now, near, strict=True):
+        apart_px = np.linalg.norm(boxes.centre(now)[:, None] - boxes.centre(now), axis=2)
+        alone = (apart_px < _ALONE_SIZES * boxes.size(now)[:, None]).sum(axis=1) == 1
+        for track, box, neighbours, is_alone in zip(active, now, near, alone.tolist(), strict=True):
+            track.alone = is_alone
             visible = quality.visibility(box, heads[neighbours], frame.picture.width, frame.picture.height)
             if track in sighted:
                 score = float(found.score[sighted[track]])
@@ -130,7 +136,9 @@ def _continuity(old: Track, new: Track) -> float:
         return 0.0
     # She may have gone on, or stopped.
     guesses = boxes.centre(np.array([old.expected(new.first.clock_s), old.last_box]))
-    miss = np.hypot(*(guesses - boxes.centre(new.first_box)).T).min() / size_px
-    if miss > 1 + (3 if old.velocity.any() else 10) * gap_s:
+    misses = np.hypot(*(guesses - boxes.centre(new.first_box)).T) / size_px
+    if misses.min() > 1 + (3 if old.velocity.any() else 10) * gap_s:
         return 0.0
-    return old.likeness(new)
+    # A lone walker just where she was heading is hardly anyone else, and the light changes as she goes.
+    in_stride = gap_s <= _IN_STRIDE_S and misses[0] < 0.5 < misses[1] and old.alone and new.alone
+    return old.likeness(new, any_light=in_stride) + _IN_STRIDE_CREDIT * in_stride
