@@ -35,5 +35,5 @@ class SettingsError(FacesrError):
 
     @classmethod
     def from_validation(cls, error: "ValidationError", origin: str) -> "SettingsError":
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ") for e in error.errors())
         return cls(f"{origin}: {'; '.join(faults)}")

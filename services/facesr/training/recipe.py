@@ -37,6 +37,8 @@ class DetectorRecipe(_Recipe):
 class RestorerRecipe(_Recipe):
     network: Literal["unet-geu2"]
     shape: RestorerShape = RestorerShape()
+    paper_weight: PositiveFloat = 1
+    """How often a burst of the paper's recipe is drawn, against a CCTV one."""
 
 
 Recipe = Annotated[DetectorRecipe | RestorerRecipe, Field(discriminator="network")]

@@ -20,14 +20,19 @@ _ERROR_FLOOR = 6.0
 
 class RestorationTask:
     def __init__(self, recipe: RestorerRecipe, data: Path) -> None:
-        self._sets = [list(read_shards(data / name)) for name in recipe.data]
-        self._shares = np.divide(list(recipe.data.values()), sum(recipe.data.values()))
+        self._records: list[Record] = []
+        chances = []
+        for name, share in recipe.data.items():
+            records = list(read_shards(data / name))
+            weights = np.where([record["paper"] for record in records], recipe.paper_weight, 1.0)
+            self._records += records
+            chances.append(weights / weights.sum() * share / sum(recipe.data.values()))
+        self._chances = np.concatenate(chances)
         self.network: nn.Module = UNetGEU2(recipe.shape)
         self.trained: nn.Module = self.network
 
     def draw(self, count: int, rng: Generator) -> Batch:
-        sets = (self._sets[i] for i in rng.choice(len(self._sets), count, p=self._shares))
-        records = [records[rng.integers(len(records))] for records in sets]
+        records = [self._records[i] for i in rng.choice(len(self._records), count, p=self._chances)]
         samples = [_sample(record, records[i - 1]["label"], rng) for i, record in enumerate(records)]
         names = ("frames", "usable", "label")
         return {name: torch.from_numpy(np.stack([s[i] for s in samples])) for i, name in enumerate(names)}
