@@ -23,6 +23,9 @@ from facesr.training.networks.unet_geu2 import RestorerShape, UNetGEU2
 from facesr.training.recipe import read_recipe
 from footage import EILEEN, GRACE, WALKER, film, write_video
 
+# On a busy machine, torch's threads wait on each other and these small runs take many times longer.
+torch.set_num_threads(1)
+
 RECIPES = Path(__file__).parents[1] / "recipes"
 COMMON = "batch = 2\nlearning_rate = 0.003\n"
 DETECTOR = f'network = "efficientsrface"\nsteps = 4\n{COMMON}data = {{wider = 1}}\n'
