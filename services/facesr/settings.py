@@ -28,7 +28,7 @@ class Settings(BaseModel):
     """How often the detector looks at what moves, in media time."""
     sweep_s: float = Field(default=10, ge=0)
     """How often it looks at the whole picture, for people who stand still."""
-    min_score: float = Field(default=0.5, gt=0, lt=1)
+    min_score: float = Field(default=0.45, gt=0, lt=1)
     """The detector's score that a face must reach to be reported."""
     min_face_px: float = Field(default=10, ge=4)
     """Smaller faces are not tracked."""

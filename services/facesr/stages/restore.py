@@ -9,8 +9,8 @@ from facesr.arrays import Floats, Pixels, to_pixels
 from facesr.models.runtime import Runtime
 
 _MULTIPLE_PX = 16
-_TILE_PX = 192
-_MARGIN_PX = 24
+_TILE_PX = 224
+_MARGIN_PX = 32
 _GREY_LEVELS = 3
 
 
