@@ -13,16 +13,21 @@ from facesr.models.catalogue import INPUTS, Model
 from facesr.models.vino import openvino
 
 _FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
+_KERNELS_PER_SHAPE = 30
+_SHAPES_KEPT = {"detector": 15, "restorer": 2}
+"""The detector's canvases recur all the time; a burst's shape seldom does."""
 
 
-def compile_for_cpu(path: Path, full_precision: bool = False) -> tuple[openvino.CompiledModel, str]:
+def compile_for_cpu(
+    path: Path, full_precision: bool = False, shapes: int = 1
+) -> tuple[openvino.CompiledModel, str]:
     """The model, and its precision: the fastest that suits it and this processor, or else float32."""
     config: dict[str, Any] = {
         "INFERENCE_NUM_THREADS": 1,
         "ENABLE_CPU_PINNING": False,
-        # Kernels are kept for each input shape, at about 3 MB a shape. This holds about 15 shapes;
-        # the default of 5000 lets a long video take gigabytes.
-        "CPU_RUNTIME_CACHE_CAPACITY": "450",
+        # Kernels are kept for each input shape, at several MB a shape. The default of 5000 lets a
+        # long video take gigabytes.
+        "CPU_RUNTIME_CACHE_CAPACITY": str(_KERNELS_PER_SHAPE * shapes),
     }
     try:
         core = openvino.Core()
@@ -43,7 +48,7 @@ class LocalRuntime:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        compiled, self._precision = compile_for_cpu(model.path)
+        compiled, self._precision = compile_for_cpu(model.path, shapes=_SHAPES_KEPT[model.role])
         if tuple(port.any_name for port in compiled.inputs) != INPUTS[model.role]:
             raise ModelError(f"{model.path} is not a {model.role} from `facesr export`")
         self._request = compiled.create_infer_request()

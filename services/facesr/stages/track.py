@@ -17,6 +17,8 @@ _CLEAR_LIKENESS = 0.8
 _WALKING_SPEED = 8.0
 """Face sizes a second, as in a walk across the view."""
 _MAX_REACH = 1.5
+_MAX_REACH_PX = 240
+"""Bounds the memory that the search for a very large face takes."""
 _REPEAT_LEVELS = 0.3
 """A face that differs from the last view by less than this, on average, shows nothing new."""
 _LONGEST_REPEAT_S = 0.5
@@ -68,7 +70,8 @@ class Track:
             return
         # Until its speed is known, a face could be anywhere that a running person could reach.
         reach = min(_MAX_REACH, 0.08 + step_s * _WALKING_SPEED * (0.4 if self._steps else 2))
-        box, likeness = self._template.find(frame.picture, self.expected(clock_s), reach * size_px)
+        reach_px = min(reach * size_px, _MAX_REACH_PX)
+        box, likeness = self._template.find(frame.picture, self.expected(clock_s), reach_px)
         if likeness < _MIN_LIKENESS:
             self.lose()
             return
