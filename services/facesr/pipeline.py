@@ -26,6 +26,8 @@ Detect = Callable[[Sequence[Region], float], Detections]
 Restore = Callable[[Pixels], Pixels]
 
 _CLEARLY_BETTER = 1.25
+_MAX_ENLARGED_PX = 1024
+"""A wider crop is left at its own size: doubling it would take 100 MB and show nothing more."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,10 @@ def aligned(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -
 
 def make_still(burst: Burst, restore: Restore, settings: Settings) -> Still:
     anchor = burst.views[0]
+    if len(anchor.rgb) > _MAX_ENLARGED_PX:
+        return Still(
+            [anchor], [1.0], anchor.rgb, anchor.rgb, None, "the face is large and needs no enlarging"
+        )
     alignment, stack = aligned([view.rgb for view in burst.views], 0, anchor.box_in_crop)
     reason = None
     if anchor.size_px < settings.min_restore_px:

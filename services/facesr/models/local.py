@@ -14,7 +14,7 @@ from facesr.models.vino import openvino
 
 _FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
 _KERNELS_PER_SHAPE = 30
-_SHAPES_KEPT = {"detector": 15, "restorer": 2}
+_SHAPES_KEPT = {"detector": 13, "restorer": 2}
 """The detector's canvases recur all the time; a burst's shape seldom does."""
 
 
