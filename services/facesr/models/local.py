@@ -48,7 +48,9 @@ class LocalRuntime:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        compiled, self._precision = compile_for_cpu(model.path, shapes=_SHAPES_KEPT[model.role])
+        # The restorer's output is the picture itself, which should not depend on the processor.
+        exact = model.role == "restorer"
+        compiled, self._precision = compile_for_cpu(model.path, exact, _SHAPES_KEPT[model.role])
         if tuple(port.any_name for port in compiled.inputs) != INPUTS[model.role]:
             raise ModelError(f"{model.path} is not a {model.role} from `facesr export`")
         self._request = compiled.create_infer_request()

@@ -11,6 +11,8 @@ from facesr.models.runtime import Runtime
 _MULTIPLE_PX = 16
 _TILE_PX = 224
 _MARGIN_PX = 32
+_MIRRORED_UP_TO_PX = 96
+"""A stack this small is also restored mirrored, and the two are averaged. It needs most and costs least."""
 _GREY_LEVELS = 3
 
 
@@ -20,14 +22,20 @@ class Restorer:
 
     def __call__(self, stack: Pixels) -> Pixels:
         """One picture from 1 to 7 aligned frames, (n, height, width, 3) with the anchor first."""
+        correction = self._tiled(stack)
+        if max(stack.shape[1:3]) <= _MIRRORED_UP_TO_PX:
+            correction = (correction + self._tiled(stack[:, :, ::-1])[:, ::-1]) / 2
+        if _is_grey(stack[0]):
+            correction = cv2.cvtColor(correction, cv2.COLOR_RGB2GRAY)[..., None]
+        return to_pixels(stack[0] + correction)
+
+    def _tiled(self, stack: Pixels) -> Floats:
         correction: Floats = np.empty(stack.shape[1:], np.float32)
         # Tiles bound the memory that a large face takes.
         for (rows, keep_rows), (columns, keep_columns) in product(*map(_tiles, stack.shape[1:3])):
             tile = self._correction(stack[:, rows, columns])
             correction[rows, columns][keep_rows, keep_columns] = tile[keep_rows, keep_columns]
-        if _is_grey(stack[0]):
-            correction = cv2.cvtColor(correction, cv2.COLOR_RGB2GRAY)[..., None]
-        return to_pixels(stack[0] + correction)
+        return correction
 
     def _correction(self, stack: Pixels) -> Floats:
         count, height, width, _ = stack.shape
