@@ -34,10 +34,8 @@ def assign(xyxy: Floats, ignored: Indices, grid: Floats) -> Indices:
     owner = np.full(len(grid), BACKGROUND)
     if not len(xyxy):
         return owner
-    middle, side = (
-        boxes.centre(xyxy).astype(np.float32),
-        np.sqrt(np.maximum(boxes.area(xyxy), 1), dtype=np.float32),
-    )
+    middle = boxes.centre(xyxy).astype(np.float32)
+    side = np.sqrt(np.maximum(boxes.area(xyxy), 1), dtype=np.float32)
     stride = grid[:, 2] / anchors.ANCHOR_STRIDES
     apart = np.hypot(grid[:, 0] - middle[:, :1], grid[:, 1] - middle[:, 1:])
     octaves = np.abs(np.log2(np.clip(side, 16, 128))[:, None] - np.log2(grid[:, 2]))
