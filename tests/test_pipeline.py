@@ -169,10 +169,10 @@ def test_someone_who_lingers_gets_an_early_still_and_ends_with_one(restore, tmp_
     pictures = film([Walker(EILEEN, (0, 100, 70, 20), (4, 160, 80, 60))], 4, fps=10)
     detector = Detector(LocalRuntime(find_model("detector", "small")))
 
-    passages = list(passages_in(as_frames(pictures, 10), detector, facesr.Settings(linger_s=1)))
+    passages = list(passages_in(as_frames(pictures, 10), detector, facesr.Settings(linger_s=1), live=True))
 
     assert len(passages) >= 2
-    assert {passage.track for passage in passages} == {1}
+    assert {passage.number for passage in passages} == {1}
     assert passages[0].last_time_s < 1.5
     assert [passage.final for passage in passages] == [False] * (len(passages) - 1) + [True]
     (face,) = restore(write_video(tmp_path / "stay.mp4", pictures, 10), linger_s=1).faces

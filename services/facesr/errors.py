@@ -14,6 +14,10 @@ class InputError(FacesrError):
     """An input cannot be read, or is past a stated limit."""
 
 
+class LimitError(InputError):
+    """A request is larger than the server takes."""
+
+
 class NothingReadError(InputError):
     """Every input of a job failed."""
 
@@ -28,6 +32,26 @@ class OutputError(FacesrError):
 
 class ModelError(FacesrError):
     """A model is unknown or cannot be loaded."""
+
+
+class UnavailableError(FacesrError):
+    """A part of the service is down or stopping. The same request may succeed later."""
+
+
+class BusyError(FacesrError):
+    """The service is at its capacity. The same request may succeed later."""
+
+
+class AccessError(FacesrError):
+    """The API token is missing or wrong."""
+
+
+class NotFoundError(FacesrError):
+    """There is no such job or file, for this token."""
+
+
+class ConflictError(FacesrError):
+    """A job is not in the state that the request needs."""
 
 
 class SettingsError(FacesrError):

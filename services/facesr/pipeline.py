@@ -26,15 +26,20 @@ Detect = Callable[[Sequence[Region], float], Detections]
 Restore = Callable[[Pixels], Pixels]
 
 _CLEARLY_BETTER = 1.25
+_LEFT_S = 0.4
+"""On a live camera, a face unseen for this long gets its still, though its track may yet go on."""
 _MAX_ENLARGED_PX = 1024
 """A wider crop is left at its own size: doubling it would take 100 MB and show nothing more."""
 
 
 @dataclass(frozen=True)
 class Passage:
-    """A confirmed track and its best burst. A later passage of the same track replaces this one."""
+    """A confirmed track and its best burst. A later passage of the same number replaces this one."""
 
+    number: int
+    """Counts the tracks that give passages, from 1."""
     track: int
+    """Counts all tracks."""
     first_time_s: float
     last_time_s: float
     burst: Burst
@@ -54,10 +59,13 @@ class Still:
 
 
 class Camera:
-    """For each frame, call `look`, search what it returns, and give the result to `advance`."""
+    """For each frame, call `look`, search what it returns, and give the result to `advance`.
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    Only a `live` camera gives passages that are not final: nobody waits for them from a file.
+    """
+
+    def __init__(self, settings: Settings, live: bool = False) -> None:
+        self._settings, self._live = settings, live
         self._lookout, self._tracker = Lookout(settings), Tracker(settings)
         self._picture_size: tuple[int, int] | None = None
         self._ended: list[Track] = []
@@ -67,6 +75,28 @@ class Camera:
     def min_score(self) -> float:
         """The least score of a detection that `advance` has a use for."""
         return KEEP_SHARE * self._settings.min_score
+
+    @property
+    def confirmed(self) -> list[Track]:
+        """The open tracks that count as faces."""
+        return [track for track in self._tracker.tracks if track.number or track.evidence.confirms]
+
+    def settled_s(self, clock_s: float) -> float:
+        """Everyone seen before this time on the clock has been given out in a passage."""
+        owed = [t.first.clock_s for t in self._tracker.tracks if not (self._live and t.number)]
+        # Something that is watched for long and never confirmed must not hold the time back for ever.
+        oldest_s = clock_s - self._settings.linger_s - self._settings.max_gap_s if self._live else -1
+        return max(min([clock_s, *owed]), oldest_s) - 1 / self._settings.looks_per_s
+
+    def wants_look(self, frame: Frame) -> bool:
+        return self._lookout.is_due(frame)
+
+    def step(self, frame: Frame, detect: Detect, shed: bool = False) -> list[Passage]:
+        """Look, search and advance. With `shed`, a search that is due is left out."""
+        if shed:
+            self._lookout.pass_turn(frame)
+        regions = self.look(frame)
+        return self.advance(frame, None if regions is None else detect(regions, self.min_score))
 
     def look(self, frame: Frame) -> list[Region] | None:
         """The regions to search in this frame, or None if it is not to be searched."""
@@ -81,7 +111,8 @@ class Camera:
         lingering = [
             t for t in self._tracker.tracks if found is not None and self._is_due(t, frame.moment.clock_s)
         ]
-        return self._take_ended() + self._passages(lingering, final=False)
+        ended, early = self._take_ended(), self._passages(lingering, final=False)
+        return ended + early if self._live else ended
 
     def flush(self) -> list[Passage]:
         """End the open tracks."""
@@ -95,7 +126,10 @@ class Camera:
     def _is_due(self, track: Track, clock_s: float) -> bool:
         """Someone who lingers gets a first still, and another only when it is clearly better."""
         since_s, quality = track.given_out or (track.first.clock_s, 0.0)
-        if not track.in_view or clock_s - since_s < self._settings.linger_s:
+        if not track.in_view:
+            left = self._live and clock_s - track.latest.clock_s >= _LEFT_S
+            return left and track.buffer.best is not None and track.buffer.best.quality > quality
+        if clock_s - since_s < self._settings.linger_s:
             return False
         track.buffer.settle()
         return track.buffer.best is not None and track.buffer.best.quality > quality * _CLEARLY_BETTER
@@ -106,15 +140,17 @@ class Camera:
             if (burst := track.buffer.best) and (track.number or track.evidence.confirms):
                 track.number = track.number or next(self._numbers)
                 track.given_out = (track.latest.clock_s, burst.quality)
-                passages.append(Passage(track.number, track.first.time_s, track.latest.time_s, burst, final))
+                times = track.first.time_s, track.latest.time_s
+                passages.append(Passage(track.number, track.serial, *times, burst, final))
         return passages
 
 
-def passages_in(frames: Iterable[Frame], detect: Detect, settings: Settings) -> Iterator[Passage]:
-    camera = Camera(settings)
+def passages_in(
+    frames: Iterable[Frame], detect: Detect, settings: Settings, live: bool = False
+) -> Iterator[Passage]:
+    camera = Camera(settings, live)
     for frame in frames:
-        regions = camera.look(frame)
-        yield from camera.advance(frame, None if regions is None else detect(regions, camera.min_score))
+        yield from camera.step(frame, detect)
     yield from camera.flush()
 
 

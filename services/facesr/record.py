@@ -1,5 +1,6 @@
 """The schema of `manifest.json`: what was read, what made the pictures, and from which pixels."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel
@@ -33,6 +34,10 @@ class SourceRecord(BaseModel):
     undecoded_packets: int = 0
     damaged_frames: int = 0
     """Frames that the decoder patched up. They are searched like any other."""
+    dropped_packets: int = 0
+    """Of a live stream: passed over, because the server or the link could not keep up."""
+    shed_looks: int = 0
+    """Of a live stream: searches for faces that were left out to catch up."""
     ended_early: str | None = None
     """Why reading stopped before the input's end, if it did."""
 
@@ -42,6 +47,8 @@ class SourceRecord(BaseModel):
         counted = {
             "unreadable frames or packets": self.undecoded_packets,
             "damaged frames": self.damaged_frames,
+            "packets dropped under overload": self.dropped_packets,
+            "searches left out under overload": self.shed_looks,
         }
         losses = [f"{what}: {count}" for what, count in counted.items() if count]
         return [*losses, self.ended_early] if self.ended_early else losses
@@ -75,7 +82,7 @@ class ModelRecord(BaseModel):
 
 class FrameRecord(BaseModel):
     index: int
-    field: int | None
+    field: int | None = None
     time_s: float
     box: Box
     crop: tuple[int, int, int, int]
@@ -90,9 +97,7 @@ class ImageRecord(BaseModel):
     restored: str | None
 
 
-class FaceRecord(BaseModel):
-    id: str
-    source: str
+class FaceDetails(BaseModel):
     first_time_s: float
     last_time_s: float
     anchor: int
@@ -102,13 +107,44 @@ class FaceRecord(BaseModel):
     padded: bool
     """The crop reaches past the picture's edge, where edge pixels are repeated."""
     frames: list[FrameRecord]
-    images: ImageRecord
-    not_restored: str | None
-    """Why `images.restored` is null."""
+    not_restored: str | None = None
+    """Why there is no restored picture."""
 
     @property
     def anchor_frame(self) -> FrameRecord:
         return next(frame for frame in self.frames if frame.index == self.anchor)
+
+
+class _Filing(BaseModel):
+    id: str
+    source: str
+    images: ImageRecord
+
+
+class FaceRecord(FaceDetails, _Filing):
+    """A face in a result folder."""
+
+
+@dataclass(frozen=True)
+class Face:
+    """A face on its way to a folder or a client, with its pictures as PNG."""
+
+    number: int
+    """Counts a source's faces from 1. A later face of the same number replaces this one."""
+    track: int
+    final: bool
+    details: FaceDetails
+    original: bytes
+    fused: bytes
+    restored: bytes | None
+
+
+class Provenance(BaseModel):
+    """What made a result."""
+
+    software: dict[str, str]
+    models: list[ModelRecord]
+    settings: dict[str, str | float | None]
 
 
 class Manifest(BaseModel):

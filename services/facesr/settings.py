@@ -7,15 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from facesr.errors import SettingsError
 
 
-class Settings(BaseModel):
-    """A face's size is the side of a square with its box's area."""
+class Options(BaseModel):
+    """The settings that go with the footage, which a server's clients may choose too."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    detector: str = "small"
-    """A shipped detector's name, or the path of an exported one."""
-    restorer: str = "unet-geu2"
-    """A shipped restorer's name, or the path of an exported one."""
 
     fps: float | None = Field(default=None, ge=0.01, le=1000)
     """Frame rate of inputs that have no timestamps: raw streams and numbered frames."""
@@ -26,12 +21,30 @@ class Settings(BaseModel):
 
     looks_per_s: float = Field(default=4, gt=0)
     """How often the detector looks at what moves, in media time."""
-    sweep_s: float = Field(default=10, ge=0)
-    """How often it looks at the whole picture, for people who stand still."""
     min_score: float = Field(default=0.45, gt=0, lt=1)
     """The detector's score that a face must reach to be reported."""
     min_face_px: float = Field(default=10, ge=4)
     """Smaller faces are not tracked."""
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """From the values that are not None. Raises `SettingsError`."""
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            raise SettingsError.from_validation(error, "setting") from error
+
+
+class Settings(Options):
+    """A face's size is the side of a square with its box's area."""
+
+    detector: str = "small"
+    """A shipped detector's name, or the path of an exported one."""
+    restorer: str = "unet-geu2"
+    """A shipped restorer's name, or the path of an exported one."""
+
+    sweep_s: float = Field(default=10, ge=0)
+    """How often the detector looks at the whole picture, for people who stand still."""
     max_gap_s: float = Field(default=2, ge=0)
     """How long a face may be hidden and still continue its track."""
     linger_s: float = Field(default=5, gt=0)
@@ -41,11 +54,3 @@ class Settings(BaseModel):
     """Smaller faces get no `restored` picture: the network has not been trained on any."""
     max_restore_px: float = Field(default=256, gt=0)
     """Larger faces get none either: they are of passport size already, and would take many seconds."""
-
-    @classmethod
-    def of(cls, **values: Any) -> Self:
-        """Settings from the values that are not None. Raises `SettingsError`."""
-        try:
-            return cls(**{name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            raise SettingsError.from_validation(error, "setting") from error

@@ -1,16 +1,16 @@
-"""Writes a still's pictures and describes them for the manifest."""
+"""Makes a passage's pictures, and describes them for the manifest."""
 
-from facesr.media.results import ResultFolder
-from facesr.pipeline import Passage, Still
-from facesr.record import FaceRecord, FrameRecord, ImageRecord
+from facesr.media.stills import encode_png
+from facesr.pipeline import Passage, Restore, make_still
+from facesr.record import Face, FaceDetails, FrameRecord
+from facesr.settings import Settings
 
-_FUSED = "Enhanced by facesr: frames aligned, fused and enlarged, with no learning."
-_RESTORED = "Enhanced by facesr's neural network. An investigative lead, not an identification."
+FUSED = "Enhanced by facesr: frames aligned, fused and enlarged, with no learning."
+RESTORED = "Enhanced by facesr's neural network. An investigative lead, not an identification."
 
 
-def describe_face(
-    face_id: str, source: str, passage: Passage, still: Still, folder: ResultFolder
-) -> FaceRecord:
+def make_face(passage: Passage, restore: Restore, settings: Settings) -> Face:
+    still = make_still(passage.burst, restore, settings)
     anchor = still.views[0]
     frames = [
         FrameRecord(
@@ -23,27 +23,26 @@ def describe_face(
         )
         for view, fit in zip(still.views, still.fits, strict=True)
     ]
-    if still.restored is None:
-        # An earlier passage of the same track may have had one.
-        folder.remove_picture(f"{face_id}-restored")
-    images = ImageRecord(
-        original=folder.put_picture(f"{face_id}-original", still.original),
-        fused=folder.put_picture(f"{face_id}-fused", still.fused, _FUSED),
-        restored=None
-        if still.restored is None
-        else folder.put_picture(f"{face_id}-restored", still.restored, _RESTORED),
-    )
-    return FaceRecord(
-        id=face_id,
-        source=source,
-        first_time_s=round(passage.first_time_s, 6),
-        last_time_s=round(passage.last_time_s, 6),
+    details = FaceDetails(
+        **times_of(passage),
         anchor=anchor.moment.index,
         size_px=round(anchor.size_px, 1),
         score=round(anchor.score, 3),
         quality=round(passage.burst.quality, 3),
         padded=anchor.padded,
         frames=sorted(frames, key=lambda frame: (frame.index, frame.field)),
-        images=images,
         not_restored=still.not_restored,
     )
+    return Face(
+        passage.number,
+        passage.track,
+        passage.final,
+        details,
+        encode_png(still.original),
+        encode_png(still.fused, None if still.fused is still.original else FUSED),
+        None if still.restored is None else encode_png(still.restored, RESTORED),
+    )
+
+
+def times_of(passage: Passage) -> dict[str, float]:
+    return {"first_time_s": round(passage.first_time_s, 6), "last_time_s": round(passage.last_time_s, 6)}

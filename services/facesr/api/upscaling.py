@@ -10,7 +10,8 @@ import cv2
 from facesr.arrays import Pixels
 from facesr.errors import InputError, ModelError, OutputError
 from facesr.media.mlfdb import burst_folders, read_burst
-from facesr.media.results import write_png, writing_to
+from facesr.media.results import writing_to
+from facesr.media.stills import encode_png
 from facesr.models.catalogue import SHIPPED, find_model
 from facesr.models.local import LocalRuntime
 from facesr.pipeline import aligned
@@ -65,14 +66,12 @@ def upscale(
         if taken := next((path for path in targets.values() if path.exists()), None):
             raise OutputError(f"{taken} already exists; choose another folder")
         out.mkdir(parents=True, exist_ok=True)
-    result = Upscaled()
+    result, label = Upscaled(), f"Enlarged by facesr: {Path(method or Settings().restorer).name}"
     for done, (folder, target) in enumerate(targets.items(), start=1):
         try:
-            write_png(
-                target,
-                enlarge(*read_burst(folder)),
-                f"Enlarged by facesr: {Path(method or Settings().restorer).name}",
-            )
+            png = encode_png(enlarge(*read_burst(folder)), label)
+            with writing_to(out):
+                target.write_bytes(png)
             result.written.append(target)
         except InputError as error:
             result.failures.append(str(error))

@@ -14,6 +14,8 @@ from facesr.media.stills import is_still
 from facesr.media.video import Video
 from facesr.settings import Settings
 
+Location = str | PathLike[str]
+
 _NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9]*)")
 _MIN_SEQUENCE = 3
 _NOT_FOOTAGE = {
@@ -40,10 +42,10 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", path.name))]
 
 
-def find_sources(inputs: Iterable[str | PathLike[str]], settings: Settings) -> list[Source]:
+def find_sources(inputs: Location | Iterable[Location], settings: Settings) -> list[Source]:
     """One source per video, camera, still or run of numbered frames, each with its own name."""
     sources: list[Source] = []
-    for given in dict.fromkeys(fspath(given) for given in inputs):
+    for given in dict.fromkeys(map(fspath, [inputs] if isinstance(inputs, str | PathLike) else inputs)):
         path = Path(given)
         if is_camera(given):
             sources.append(Video(given, camera_name(given), settings))
@@ -54,14 +56,22 @@ def find_sources(inputs: Iterable[str | PathLike[str]], settings: Settings) -> l
             sources += found
         else:
             sources.append(_file(path, printable(path.name), settings))
+    if not sources:
+        raise InputError("no input was given")
     taken: set[str] = set()
     for source in sources:
-        name, copy = source.record.name, 1
-        while source.record.name in taken:
-            copy += 1
-            source.record.name = f"{name} ({copy})"
-        taken.add(source.record.name)
+        source.record.name = claim_name(source.record.name, taken)
     return sources
+
+
+def claim_name(name: str, taken: set[str]) -> str:
+    """The name, or the first of "name (2)", "name (3)" and so on that is free."""
+    claimed, copy = name, 1
+    while claimed in taken:
+        copy += 1
+        claimed = f"{name} ({copy})"
+    taken.add(claimed)
+    return claimed
 
 
 def _file(path: Path, name: str, settings: Settings) -> Source:

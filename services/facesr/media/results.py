@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from PIL import Image, PngImagePlugin
-
-from facesr.arrays import Pixels
 from facesr.errors import OutputError
 from facesr.media.report import render_report
-from facesr.record import Manifest
+from facesr.record import Face, FaceRecord, ImageRecord, Manifest
 
 MANIFEST, REPORT, FACES = "manifest.json", "report.html", "faces"
 
@@ -22,14 +19,6 @@ def writing_to(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OutputError(f"{folder}: cannot write there ({error.strerror})") from error
-
-
-def write_png(path: Path, rgb: Pixels, description: str | None = None) -> None:
-    notes = PngImagePlugin.PngInfo()
-    if description:
-        notes.add_text("Description", description)
-    with writing_to(path.parent):
-        Image.fromarray(rgb).save(path, "PNG", pnginfo=notes, compress_level=1)
 
 
 class ResultFolder:
@@ -65,14 +54,25 @@ class ResultFolder:
             if self._is_new:
                 self.path.rmdir()
 
-    def put_picture(self, name: str, rgb: Pixels, description: str | None = None) -> str:
-        """Write or replace a picture, and return its path in the folder."""
-        relative = f"{FACES}/{name}.png"
-        write_png(self.path / relative, rgb, description)
-        return relative
+    def put_face(self, source_number: int, source: str, face: Face) -> FaceRecord:
+        """Write a face's pictures, in place of any earlier ones of its number."""
+        face_id = f"{source_number}-{face.number:03d}"
+        paths: dict[str, str | None] = {}
+        with writing_to(self.path / FACES):
+            for kind in ImageRecord.model_fields:
+                relative = f"{FACES}/{face_id}-{kind}.png"
+                if png := getattr(face, kind):
+                    (self.path / relative).write_bytes(png)
+                else:
+                    (self.path / relative).unlink(missing_ok=True)
+                paths[kind] = relative if png else None
+        images = ImageRecord.model_validate(paths)
+        return FaceRecord(id=face_id, source=source, images=images, **dict(face.details))
 
-    def remove_picture(self, name: str) -> None:
-        (self.path / FACES / f"{name}.png").unlink(missing_ok=True)
+    def remove_face(self, face: FaceRecord) -> None:
+        for _, relative in face.images:
+            if relative:
+                (self.path / relative).unlink()
 
     def finish(self, manifest: Manifest) -> None:
         with writing_to(self.path):

@@ -16,14 +16,14 @@ class Stills:
     def __init__(self, paths: list[Path], name: str, settings: Settings) -> None:
         self.record = SourceRecord(name=name, kind="still")
         self.expected_frames: int | None = len(paths)
-        self._paths, self._fps = paths, settings.fps or ASSUMED_FPS
+        self.paths, self._fps = paths, settings.fps or ASSUMED_FPS
         if len(paths) > 1:
             self.record.kind, self.record.assumed_fps = "sequence", self._fps
             self.record.files = [printable(path.name) for path in paths]
 
     def frames(self) -> Generator[Frame, None, None]:
         record, hashes, errors = self.record, [], []
-        for index, path in enumerate(self._paths):
+        for index, path in enumerate(self.paths):
             try:
                 still = read_still(path)
             except InputError as error:
@@ -47,4 +47,4 @@ class Stills:
             record.sha256 = hashes[0]
         else:
             record.sha256 = hashlib.sha256("".join(hashes).encode()).hexdigest()
-            record.duration_s = len(self._paths) / self._fps
+            record.duration_s = len(self.paths) / self._fps

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Generator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -20,6 +21,16 @@ class Source(Protocol):
 
     def frames(self) -> Generator[Frame, None, None]:
         """Raises `InputError` if nothing can be read."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    source: str
+    sources_done: int
+    sources: int
+    frames: int
+    expected_frames: int | None
+    faces: int
 
 
 def file_sha256(path: Path) -> str:

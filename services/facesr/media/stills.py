@@ -1,16 +1,17 @@
-"""Reads still pictures as upright 8-bit RGB."""
+"""Reads still pictures as upright 8-bit RGB, and writes them as PNG."""
 
 import warnings
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from facesr.arrays import Pixels, to_pixels
-from facesr.errors import InputError
+from facesr.errors import InputError, LimitError
 from facesr.media.limits import check_picture_size, check_readable
 
 # Named by their classes, these two are loaded already. Otherwise Pillow loads every format to find them.
@@ -47,23 +48,42 @@ def _is_video(image: Image.Image, path: Path) -> bool:
 
 
 def read_still(path: Path) -> Still:
+    return _read(path, str(path))
+
+
+def decode_still(data: bytes, label: str, max_side_px: int) -> Still:
+    return _read(BytesIO(data), label, max_side_px)
+
+
+def encode_png(rgb: Pixels, description: str | None = None) -> bytes:
+    notes, encoded = PngImagePlugin.PngInfo(), BytesIO()
+    if description:
+        notes.add_text("Description", description)
+    Image.fromarray(rgb).save(encoded, "PNG", pnginfo=notes, compress_level=1)
+    return encoded.getvalue()
+
+
+def _read(file: Path | BytesIO, label: str, max_side_px: int | None = None) -> Still:
     try:
-        with _open(path) as image:
-            check_picture_size(path, *image.size)
+        with _open(file) as image:
+            check_picture_size(label, *image.size)
+            if max_side_px and max(image.size) > max_side_px:
+                raise LimitError(f"{label}: the limit is {max_side_px} px a side; send a crop of the face")
             orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
             # A phone's JPEG holds further copies of the same view, which are not pages.
             pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
             return Still(_rgb(ImageOps.exif_transpose(image)), orientation, pages)
     except UnidentifiedImageError as error:
-        raise InputError(f"{path}: not a JPEG, PNG, TIFF, BMP or WebP picture") from error
+        raise InputError(f"{label}: not a JPEG, PNG, TIFF, BMP or WebP picture") from error
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: the picture cannot be read ({error})") from error
+        raise InputError(f"{label}: the picture cannot be read ({error})") from error
 
 
-def _open(path: Path) -> Image.Image:
-    check_readable(path)
+def _open(file: Path | BytesIO) -> Image.Image:
+    if isinstance(file, Path):
+        check_readable(file)
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        return Image.open(path, formats=FORMATS)
+        return Image.open(file, formats=FORMATS)
 
 
 def _rgb(image: Image.Image) -> Pixels:

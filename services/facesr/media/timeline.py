@@ -11,6 +11,10 @@ class Timeline:
         self.jumps = 0
         self._time_s = self._clock_s = 0.0
 
+    def resume(self, start_s: float, time_s: float, clock_s: float) -> None:
+        """Go on from an earlier reading of the stream, in which the next frame had these times."""
+        self.start_s, self._time_s, self._clock_s = start_s, time_s - self.period_s, clock_s - self.period_s
+
     def advance(self, stamp_s: float | None) -> tuple[float, float]:
         """The next frame's time since the first, and its clock. No stamp means one period on."""
         if self.start_s is None:

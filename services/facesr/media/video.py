@@ -1,25 +1,24 @@
-"""Decodes video files and RTSP cameras with PyAV."""
+"""Reads containers with PyAV: video files, RTSP cameras and streams of bytes."""
 
 import os
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from fractions import Fraction
+from io import RawIOBase
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 
 from facesr.errors import InputError
-from facesr.media import upright
+from facesr.media.decoder import Coding, Decoder
 from facesr.media.limits import MAX_PIXELS, check_picture_size, check_readable
-from facesr.media.picture import Frame, Moment
+from facesr.media.picture import Frame
 from facesr.media.rtsp import open_camera
 from facesr.media.source import ASSUMED_FPS, file_sha256
-from facesr.media.timeline import Timeline
 from facesr.record import SourceRecord
 from facesr.settings import Settings
 
-_BOTTOM_FIELD_FIRST = (3, 5)
-"""FFmpeg's AV_FIELD_BB and AV_FIELD_BT."""
 _SHORTFALL_S = 1.0
 
 
@@ -27,144 +26,93 @@ _SHORTFALL_S = 1.0
 def open_video(path: Path) -> Iterator[InputContainer]:
     """Open a file by its content alone."""
     check_readable(path)
-    # Opened by descriptor, the file has no name for FFmpeg to take as a pattern or a protocol;
-    # with no protocol allowed, a playlist cannot make it open anything else.
-    with os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb", buffering=0) as file:
-        options = {"protocol_whitelist": "none", "max_pixels": str(2 * MAX_PIXELS)}
-        try:
-            container = av.open(file, "r", options=options, metadata_errors="replace")
-        except (av.FFmpegError, OSError) as error:
-            file.seek(4)
-            if file.read(4) == b"ftyp":
-                cause = "this MP4 or MOV has no usable index; it was probably cut off, so export it again"
-            else:
-                cause = "not a video or picture that can be read; export it as MP4, AVI or MKV"
-            raise InputError(f"{path}: {cause}") from error
-        with container:
-            yield container
+    # Opened by descriptor, the file has no name for FFmpeg to take as a pattern or a protocol.
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    with os.fdopen(descriptor, "rb", buffering=0) as file, _open_bytes(file, str(path)) as container:
+        yield container
+
+
+def _open_bytes(file: RawIOBase, label: str) -> InputContainer:
+    # With no protocol allowed, a playlist cannot make FFmpeg open anything else.
+    options = {"protocol_whitelist": "none", "max_pixels": str(2 * MAX_PIXELS)}
+    try:
+        return av.open(file, "r", options=options, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        if file.seekable() and file.seek(4) and file.read(4) == b"ftyp":
+            cause = "this MP4 or MOV has no usable index; it was probably cut off, so export it again"
+        else:
+            cause = "not a video or picture that can be read; export it as MP4, AVI or MKV"
+        raise InputError(f"{label}: {cause}") from error
+
+
+def video_stream(container: InputContainer, label: str) -> av.VideoStream:
+    """The first video stream, if it is one that can be read."""
+    cover_art = av.stream.Disposition.attached_pic
+    streams = [s for s in container.streams.video if not s.disposition & cover_art]
+    if not streams:
+        raise InputError(f"{label}: it holds {'only audio' if container.streams.audio else 'no video'}")
+    if streams[0].codec_context is None:
+        raise InputError(f"{label}: its video codec is unknown; export it as H.264 or H.265")
+    check_picture_size(label, streams[0].width, streams[0].height)
+    return streams[0]
 
 
 class Video:
-    """A video file, or a camera if `location` is an RTSP URL."""
+    """A video file or its bytes, or a camera if `location` is an RTSP URL."""
 
-    def __init__(self, location: Path | str, name: str, settings: Settings) -> None:
-        self.record = SourceRecord(name=name, kind="video" if isinstance(location, Path) else "camera")
+    def __init__(self, location: Path | RawIOBase | str, name: str, settings: Settings) -> None:
+        self.record = SourceRecord(name=name, kind="camera" if isinstance(location, str) else "video")
         self.expected_frames: int | None = None
-        self._location, self._settings = location, settings
-        self._packets = 0
-        self._label = location if isinstance(location, Path) else name
+        self.location, self._settings = location, settings
+        self._label = str(location) if isinstance(location, Path) else name
 
     def frames(self) -> Generator[Frame, None, None]:
         with self._open() as container:
-            stream = self._video_stream(container)
-            if isinstance(self._location, Path):
-                self.record.sha256 = file_sha256(self._location)
-            yield from self._timed(container, stream)
+            stream = video_stream(container, self._label)
+            if isinstance(self.location, Path):
+                self.record.sha256 = file_sha256(self.location)
+            yield from self._decoded(container, stream)
         if not self.record.frames:
             raise InputError(f"{self._label}: no frame of its video could be decoded")
 
     def _open(self) -> AbstractContextManager[InputContainer]:
-        location = self._location
-        return open_video(location) if isinstance(location, Path) else open_camera(location)
+        if isinstance(self.location, str):
+            return open_camera(self.location)
+        if isinstance(self.location, Path):
+            return open_video(self.location)
+        return _open_bytes(self.location, self._label)
 
-    def _video_stream(self, container: InputContainer) -> av.VideoStream:
-        cover_art = av.stream.Disposition.attached_pic
-        streams = [s for s in container.streams.video if not s.disposition & cover_art]
-        if not streams:
-            held = "only audio" if container.streams.audio else "no video"
-            raise InputError(f"{self._label}: it holds {held}")
-        stream = streams[0]
-        if stream.codec_context is None:
-            raise InputError(f"{self._label}: its video codec is unknown; export it as H.264 or H.265")
-        check_picture_size(self._label, stream.width, stream.height)
-        # With several threads, how damage is patched depends on their timing.
-        stream.codec_context.thread_count = 1
-        stream.codec_context.options["max_pixels"] = str(MAX_PIXELS)
-        self.record.codec = stream.codec_context.codec.canonical_name
-        return stream
-
-    def _timed(self, container: InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
-        record, settings = self.record, self._settings
+    def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
+        record = self.record
         fps = float(stream.guessed_rate or ASSUMED_FPS)
         flags = av.format.Flags(container.format.flags)
         if av.format.Flags.no_timestamps in flags or container.format.name.endswith("_pipe"):
-            fps = record.assumed_fps = settings.fps or fps
+            fps = record.assumed_fps = self._settings.fps or fps
         self.expected_frames = stream.frames or round((container.duration or 0) / av.time_base * fps) or None
-        record.pixel_aspect = settings.pixel_aspect or float(stream.sample_aspect_ratio or 1)
-        if not 0.25 <= record.pixel_aspect <= 4:
-            raise InputError(
-                f"{self._label}: pixel aspect {record.pixel_aspect:g} is not credible; give --pixel-aspect"
-            )
-        timeline = Timeline(1 / fps)
-        for decoded in self._decoded(container, stream):
+        coding = Coding(
+            stream.codec_context,
+            stream.time_base or Fraction(0),
+            fps,
+            float(stream.sample_aspect_ratio or 1),
             # AVI stores only decoding times. The others that FFmpeg makes up are out of order.
-            stamp = decoded.dts if container.format.name == "avi" else decoded.best_effort_timestamp
-            stamp = None if record.assumed_fps else stamp
-            time_s, clock_s = timeline.advance(
-                None if stamp is None else float(stamp * (stream.time_base or 0))
-            )
-            if settings.max_seconds and clock_s >= settings.max_seconds:
-                return
-            if not record.frames:
-                record.flipped, record.rotation = upright.orientation(decoded)
-                record.start_time_s = timeline.start_s or 0
-            moment = Moment(record.frames, time_s, clock_s)
-            record.frames += 1
-            record.damaged_frames += decoded.is_corrupt
-            record.duration_s = round(clock_s + timeline.period_s, 6)
-            record.timestamp_jumps = timeline.jumps
-            yield from self._upright(decoded, stream, moment, min(timeline.period_s, 1 / fps) / 2)
+            in_decoding_time=container.format.name == "avi",
+        )
+        decoder = Decoder(coding, record, self._settings, self._label)
+        yield from decoder.frames(self._packets(container, stream))
         # A header may count frames that the recorder dropped, so the time must fall short too.
         promised_s = float(stream.frames / (stream.average_rate or fps))
-        if stream.frames > self._packets and promised_s > record.duration_s + _SHORTFALL_S:
+        short = stream.frames > decoder.packets and promised_s > record.duration_s + _SHORTFALL_S
+        if short and decoder.reached_end:
             record.ended_early = f"the file stops short of the {promised_s:.1f} s that its header gives"
 
-    def _upright(
-        self, decoded: av.VideoFrame, stream: av.VideoStream, moment: Moment, field_s: float
-    ) -> Iterator[Frame]:
-        record, stored = self.record, upright.as_stored(decoded)
-        parts = [(stored, moment)]
-        if decoded.interlaced_frame:
-            record.interlaced = True
-            first = int(stream.codec_context.field_order in _BOTTOM_FIELD_FIRST)
-            parts = [
-                (
-                    upright.field_of(stored, first ^ field),
-                    Moment(
-                        moment.index, moment.time_s + field * field_s, moment.clock_s + field * field_s, field
-                    ),
-                )
-                for field in (0, 1)
-            ]
-        for part, when in parts:
-            picture = upright.upright(part, record.pixel_aspect, record.flipped, record.rotation)
-            if not record.width:
-                record.width, record.height = picture.width, picture.height
-            yield Frame(picture, when)
-
-    def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        """Every frame that decodes. Damage is counted, and a broken end is noted."""
-        hidden = frames = 0
-
-        def decode(packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
-            try:
-                return stream.codec_context.decode(packet)
-            except av.FFmpegError:
-                return []
-
+    def _packets(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator["av.Packet[av.VideoStream]"]:
+        """A broken end is noted, not raised."""
         try:
-            for packet in container.demux(stream):
-                if packet.size:
-                    self._packets += 1
-                    hidden += packet.is_discard
-                    for frame in decode(packet):
-                        frames += 1
-                        yield frame
+            yield from (packet for packet in container.demux(stream) if packet.size)
         except (av.FFmpegError, OSError) as error:
             self.record.ended_early = f"reading failed ({error.strerror})"
         else:
-            if self.record.kind == "camera":
+            if isinstance(self.location, str):
                 self.record.ended_early = "the camera closed the stream"
-        rest = decode(None)
-        self.record.undecoded_packets = max(self._packets - hidden - frames - len(rest), 0)
-        yield from rest

@@ -46,6 +46,8 @@ def compile_for_cpu(
 class LocalRuntime:
     """One model on one thread. Not for use from several threads at once."""
 
+    any_shape = True
+
     def __init__(self, model: Model) -> None:
         self.model = model
         # The restorer's output is the picture itself, which should not depend on the processor.

@@ -10,6 +10,8 @@ from facesr.models.catalogue import Model
 
 class Runtime(Protocol):
     model: Model
+    any_shape: bool
+    """If not, inputs are padded to those in `shapes`, so that a server can batch them."""
 
     @property
     def description(self) -> str:

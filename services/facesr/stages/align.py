@@ -14,7 +14,6 @@ from facesr import boxes
 from facesr.arrays import Floats, Pixels
 
 SCALE = 2
-MAX_FRAMES = 7
 MIN_FIT = 0.8
 """The least correlation with the anchor's face, after the affine fit, of a frame that is kept."""
 

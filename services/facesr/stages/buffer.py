@@ -8,8 +8,8 @@ import numpy as np
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
 from facesr.media.picture import Frame, Moment
+from facesr.models.shapes import MAX_FRAMES
 from facesr.stages import quality
-from facesr.stages.align import MAX_FRAMES
 
 CONTEXT = 1.5
 """A crop's side over the longer side of the face's box."""

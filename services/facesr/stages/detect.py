@@ -43,7 +43,7 @@ class Detector:
         """The faces in regions of one picture, best first, in the picture's pixels."""
         pieces = [piece for region in regions for piece in _pieces(region)]
         found = []
-        for canvas, places in mosaic.pack([piece.region.rgb for piece in pieces]):
+        for canvas, places in mosaic.pack([piece.region.rgb for piece in pieces], self.runtime.any_shape):
             predictions = self.runtime({"images": canvas[None]})[0]
             seen = anchors.decode(predictions, canvas.shape[0], canvas.shape[1], min_score)
             if len(seen):

@@ -10,21 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from facesr.arrays import Pixels
+from facesr.models.shapes import LARGE_CANVASES, SHARED_CANVASES, smallest_holding
 
-MAX_SIDE_PX = 2048
-SHARED_CANVASES = (
-    (96, 96),
-    (128, 160),
-    (192, 192),
-    (256, 224),
-    (288, 288),
-    (320, 352),
-    (384, 384),
-    (448, 448),
-    (512, 544),
-    (576, 672),
-)
-"""Height and width. A piece that fits none gets a canvas to itself."""
+MAX_SIDE_PX = LARGE_CANVASES[-1][0]
 _CELL_PX = 8
 _OWN_CANVAS_STEP_PX = 64
 
@@ -36,13 +24,18 @@ class Placement:
     top: int
 
 
-def pack(pieces: Sequence[Pixels]) -> Iterator[tuple[Pixels, list[Placement]]]:
-    """Canvases, each with the places of its pieces. No piece may exceed `MAX_SIDE_PX`."""
+def pack(pieces: Sequence[Pixels], any_shape: bool = True) -> Iterator[tuple[Pixels, list[Placement]]]:
+    """Canvases, each with the places of its pieces. No piece may exceed `MAX_SIDE_PX`.
+
+    A piece that fits no shared canvas gets its own: of about its size, if `any_shape` will do.
+    """
     waiting = {}
     for number, piece in sorted(enumerate(pieces), key=lambda item: -item[1].shape[0]):
         height, width = piece.shape[:2]
         if height <= SHARED_CANVASES[-1][0] and width <= SHARED_CANVASES[-1][1]:
             waiting[number] = (-(-height // _CELL_PX), -(-width // _CELL_PX))
+        elif not any_shape:
+            yield _paint(pieces, [Placement(number, 0, 0)], smallest_holding(LARGE_CANVASES, height, width))
         else:
             shape = (height + -height % _OWN_CANVAS_STEP_PX, width + -width % _OWN_CANVAS_STEP_PX)
             yield _paint(pieces, [Placement(number, 0, 0)], shape)

@@ -29,13 +29,19 @@ class Lookout:
         self._earlier: list[Pixels] = []
         self._next_look_s = self._next_sweep_s = -np.inf
 
+    def is_due(self, frame: Frame) -> bool:
+        return frame.standalone or frame.moment.clock_s + 1e-4 >= self._next_look_s
+
+    def pass_turn(self, frame: Frame) -> None:
+        period_s = 1 / self._settings.looks_per_s
+        self._next_look_s = ((frame.moment.clock_s + 1e-4) // period_s + 1) * period_s
+
     def regions(self, frame: Frame, tracked_at: Callable[[float], Floats]) -> list[Region] | None:
         """Where to look in this frame, given the tracks' boxes at a time; None between looks."""
-        clock_s, picture = frame.moment.clock_s + 1e-4, frame.picture
-        if clock_s < self._next_look_s and not frame.standalone:
+        if not self.is_due(frame):
             return None
-        period_s = 1 / self._settings.looks_per_s
-        self._next_look_s = (clock_s // period_s + 1) * period_s
+        self.pass_turn(frame)
+        clock_s, picture = frame.moment.clock_s + 1e-4, frame.picture
         small = _halved(_halved(_whole_cells(picture)))
         earlier, self._earlier = self._earlier, [small, *self._earlier[:1]]
         if clock_s < self._next_sweep_s:

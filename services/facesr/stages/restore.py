@@ -7,9 +7,10 @@ import numpy as np
 
 from facesr.arrays import Floats, Pixels, to_pixels
 from facesr.models.runtime import Runtime
+from facesr.models.shapes import MAX_FRAMES, TILES, smallest_holding
 
 _MULTIPLE_PX = 16
-_TILE_PX = 224
+_TILE_PX = TILES[-1][0]
 _MARGIN_PX = 32
 _MIRRORED_UP_TO_PX = 96
 """A stack this small is also restored mirrored, and the two are averaged. It needs most and costs least."""
@@ -39,9 +40,16 @@ class Restorer:
 
     def _correction(self, stack: Pixels) -> Floats:
         count, height, width, _ = stack.shape
-        # The graph wants one frame beside the anchor, even if it is marked unusable.
-        length = max(count, 2)
-        padding = ((0, length - count), (0, -height % _MULTIPLE_PX), (0, -width % _MULTIPLE_PX), (0, 0))
+        if self.runtime.any_shape:
+            # The graph wants one frame beside the anchor, even if it is marked unusable.
+            length, rows, columns = (
+                max(count, 2),
+                height + -height % _MULTIPLE_PX,
+                width + -width % _MULTIPLE_PX,
+            )
+        else:
+            length, (rows, columns) = MAX_FRAMES, smallest_holding(TILES, height, width)
+        padding = ((0, length - count), (0, rows - height), (0, columns - width), (0, 0))
         frames = np.pad(stack, padding, mode="symmetric")
         usable = (np.arange(length) < count).astype(np.float32)
         return np.asarray(self.runtime({"frames": frames[None], "usable": usable[None]})[0, :height, :width])

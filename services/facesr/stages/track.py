@@ -27,7 +27,8 @@ _FADE = 0.97
 
 
 class Track:
-    def __init__(self, frame: Frame, box: Floats) -> None:
+    def __init__(self, frame: Frame, box: Floats, serial: int) -> None:
+        self.serial = serial
         self.buffer = FrameBuffer()
         self.first: Moment = frame.moment
         self.last: Moment = frame.moment
@@ -113,6 +114,8 @@ class Track:
     def resume(self, earlier: "Track") -> None:
         """Become the continuation of a lost track. Their frames never share a burst."""
         self.first, self.first_box = earlier.first, earlier.first_box
+        if earlier.number or earlier.evidence.confirms:
+            self.serial = earlier.serial
         if earlier.number:
             self.number, self.given_out = earlier.number, earlier.given_out
         self.evidence += earlier.evidence

@@ -5,6 +5,8 @@ Any break starts a new track, which takes over the lost one if it looks the same
 one was heading. So a wrong guess can cost a repeat or a miss, but cannot put two people in a burst.
 """
 
+from itertools import count
+
 import numpy as np
 
 from facesr import boxes
@@ -34,6 +36,7 @@ class Tracker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.tracks: list[Track] = []
+        self._serials = count(1)
 
     def wanted(self, clock_s: float) -> Floats:
         """Boxes where the detector should look even if nothing moves."""
@@ -106,7 +109,7 @@ class Tracker:
                 track.lose()
         fresh = set(np.flatnonzero(found.score >= START_SHARE * self._settings.min_score).tolist())
         for row_number in sorted(fresh - set(sighted.values())):
-            self.tracks.append(track := Track(frame, found.xyxy[row_number]))
+            self.tracks.append(track := Track(frame, found.xyxy[row_number], next(self._serials)))
             sighted[track] = row_number
         return sighted
 

@@ -8,7 +8,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from facesr.arrays import Pixels
-from facesr.stages.align import MAX_FRAMES, enlarge
+from facesr.models.shapes import MAX_FRAMES
+from facesr.stages.align import enlarge
 from facesr.training.data.shards import Record, read_shards
 from facesr.training.networks.unet_geu2 import UNetGEU2
 from facesr.training.recipe import RestorerRecipe

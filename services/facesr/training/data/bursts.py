@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
-from facesr.stages.align import MAX_FRAMES, SCALE, align
+from facesr.models.shapes import MAX_FRAMES
+from facesr.stages.align import SCALE, align
 from facesr.training.data import damage
 from facesr.training.data.portraits import WINDOW, Portrait
 from facesr.training.data.shards import Record

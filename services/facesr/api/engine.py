@@ -1,0 +1,58 @@
+"""The shared half of the pipeline, which a job reaches in this process or on other replicas."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import av
+import cv2
+
+from facesr import __version__
+from facesr.api.describe import make_face
+from facesr.boxes import Detections
+from facesr.media.source import printable
+from facesr.models.catalogue import find_model
+from facesr.models.local import LocalRuntime
+from facesr.models.runtime import Runtime
+from facesr.pipeline import Passage
+from facesr.record import Face, ModelRecord, Provenance
+from facesr.settings import Settings
+from facesr.stages.detect import Detector, Region
+from facesr.stages.restore import Restorer
+
+
+class Engine(Protocol):
+    def models(self) -> list[ModelRecord]: ...
+
+    def detect(self, regions: Sequence[Region], min_score: float) -> Detections: ...
+
+    def face(self, passage: Passage, settings: Settings) -> Face: ...
+
+
+class LocalEngine:
+    def __init__(self, settings: Settings) -> None:
+        self._detector = Detector(LocalRuntime(find_model("detector", settings.detector)))
+        self._restorer = Restorer(LocalRuntime(find_model("restorer", settings.restorer)))
+
+    def models(self) -> list[ModelRecord]:
+        return [model_record(stage.runtime) for stage in (self._detector, self._restorer)]
+
+    def detect(self, regions: Sequence[Region], min_score: float) -> Detections:
+        return self._detector(regions, min_score)
+
+    def face(self, passage: Passage, settings: Settings) -> Face:
+        return make_face(passage, self._restorer, settings)
+
+
+def model_record(runtime: Runtime) -> ModelRecord:
+    model = runtime.model
+    return ModelRecord(
+        name=printable(model.name), role=model.role, sha256=model.sha256, runtime=runtime.description
+    )
+
+
+def provenance(engine: Engine, settings: Settings) -> Provenance:
+    return Provenance(
+        software={"facesr": __version__, "PyAV": av.__version__, "OpenCV": cv2.__version__},
+        models=engine.models(),
+        settings=settings.model_dump(),
+    )
