@@ -1,5 +1,6 @@
 """`facesr demo`."""
 
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from facesr.cli.output import plain
-from facesr.cli.restore import restore_and_report
+from facesr.cli.reporting import run_and_report
 
 
 def demo(
@@ -17,10 +18,10 @@ def demo(
     ] = None,
 ) -> None:
     """Make a small demo clip from public-domain portraits, and restore it."""
+    from facesr.api.restoring import restore
     from facesr.demo.clip import write_demo
     from facesr.errors import OutputError
     from facesr.media.results import writing_to
-    from facesr.settings import Settings
 
     out = out or next(path for number in count(1) if not (path := Path(f"facesr-demo-{number}")).exists())
     clip = out / "demo-clip.mp4"
@@ -32,4 +33,4 @@ def demo(
     print(
         f"This is a demo: {plain(str(clip))} is made up from two public-domain portraits, not real footage."
     )
-    restore_and_report([clip], out, Settings())
+    run_and_report(partial(restore, clip, out), [clip], out)

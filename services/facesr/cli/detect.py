@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from facesr.cli.options import DetectorOption, MinScoreOption
 from facesr.cli.output import complain, counted, plain, tracked
-from facesr.cli.restore import DetectorOption, MinScoreOption
 
 
 def detect(

@@ -5,13 +5,42 @@ from typing import Annotated
 
 import typer
 
+from facesr.cli.options import DetectorOption, RestorerOption
+
 
 def export(
-    run: Annotated[Path, typer.Argument(help="The --out folder of `facesr train`.")],
-    out: Annotated[Path, typer.Option(help="A new .onnx file.")],
+    out: Annotated[Path, typer.Option(help="A new .onnx file; or, with no RUN, a Triton model repository.")],
+    run: Annotated[Path | None, typer.Argument(help="The --out folder of `facesr train`.")] = None,
+    tensorrt: Annotated[
+        bool, typer.Option("--tensorrt", help="Build FP16 engines for this machine's GPU.")
+    ] = False,
+    configs: Annotated[bool, typer.Option("--configs", help="Write only each config.pbtxt.")] = False,
+    detector: DetectorOption = None,
+    restorer: RestorerOption = None,
+    cache: Annotated[Path, typer.Option(help="Where built engines are kept.")] = Path(
+        "~/.cache/facesr/engines"
+    ),
 ) -> None:
-    """Export a trained network for `restore`, `detect` and `upscale`. Needs the `train` extra."""
-    from facesr.training import export
+    """Export a trained network as ONNX, or models as a Triton repository."""
+    if bool(run) + tensorrt + configs != 1:
+        raise typer.BadParameter("give one of RUN, --tensorrt and --configs")
+    if run:
+        from facesr.training import export
 
-    export.export(run, out)
-    print(f"Wrote {out}, {out.stat().st_size / 1e6:.1f} MB.")
+        export.export(run, out)
+        print(f"Wrote {out}, {out.stat().st_size / 1e6:.1f} MB.")
+        return
+
+    from facesr.engines import build
+    from facesr.models.catalogue import find_model
+    from facesr.settings import Settings
+
+    settings = Settings.of(detector=detector, restorer=restorer)
+    models = [find_model("detector", settings.detector), find_model("restorer", settings.restorer)]
+    if configs:
+        build.write_configs(models, out)
+        return
+    toolchain = build.Toolchain.of_this_machine()
+    for model in models:
+        is_new = build.install_engine(model, out, cache.expanduser(), toolchain)
+        print(f"{model.name}: {'built' if is_new else 'taken from the cache'} for {toolchain.gpu}")

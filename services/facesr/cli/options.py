@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Inputs = Annotated[
+    list[str], typer.Argument(metavar="INPUT...", help="Videos, stills, folders or RTSP URLs.")
+]
+ResultOption = Annotated[
+    Path, typer.Option(help="The folder for the pictures, manifest.json and report.html.")
+]
+DetectorOption = Annotated[str | None, typer.Option(help="'small', or the path of an exported detector.")]
+RestorerOption = Annotated[str | None, typer.Option(help="'unet-geu2', or the path of an exported restorer.")]
+FpsOption = Annotated[float | None, typer.Option(help="Frame rate of raw streams and numbered frames.")]
+PixelAspectOption = Annotated[
+    float | None, typer.Option(help="Pixel width over height, where the file lacks it: 2 for 1080N.")
+]
+MaxSecondsOption = Annotated[float | None, typer.Option(help="Stop after this much of each video or camera.")]
+MinScoreOption = Annotated[
+    float | None, typer.Option(help="The detector's score, 0 to 1, that a face must reach.")
+]
+MinFaceOption = Annotated[float | None, typer.Option(help="Ignore smaller faces.")]
+LooksOption = Annotated[float | None, typer.Option(help="Detections a second of video.")]

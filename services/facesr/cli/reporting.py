@@ -1,0 +1,59 @@
+"""Runs a job that writes a result folder: signals, progress, the summary and the exit status."""
+
+import signal
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+import typer
+
+from facesr.cli.output import complain, counted, plain, progress_bar
+
+if TYPE_CHECKING:
+    from facesr.media.source import Progress
+    from facesr.record import Manifest
+
+
+def run_and_report(job: Callable[..., "Manifest"], inputs: Sequence[str | Path], out: Path) -> None:
+    """`job` takes the keywords `on_progress` and `stop`."""
+    from facesr.errors import NothingReadError
+    from facesr.media.results import REPORT
+    from facesr.media.rtsp import is_camera
+
+    started, stop = time.monotonic(), Event()
+    if any(is_camera(str(given)) for given in inputs):
+        # A camera has no end, so being told to stop is how its run finishes.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+    else:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    with progress_bar() as show:
+
+        def on_progress(now: "Progress") -> None:
+            place = f"[{now.sources_done + 1}/{now.sources}] " if now.sources > 1 else ""
+            show(f"{place}{now.source}: {counted(now.faces, 'face')}", now.frames, now.expected_frames)
+
+        try:
+            manifest = job(on_progress=on_progress, stop=stop)
+        except NothingReadError as error:
+            for cause in error.causes:
+                complain(cause)
+            raise typer.Exit(1) from None
+
+    for source in manifest.sources:
+        if source.losses:
+            complain(f"{source.name}: {'; '.join(source.losses)}")
+    for failure in manifest.failures:
+        complain(failure.error)
+    frames = sum(source.frames for source in manifest.sources)
+    print(
+        f"Found {counted(len(manifest.faces), 'face')} in {counted(frames, 'frame')} of "
+        f"{counted(len(manifest.sources), 'source')} in {time.monotonic() - started:.1f} s. "
+        f"Open {plain(str(out / REPORT))}"
+    )
+    dropped = any(source.kind == "camera" and source.ended_early for source in manifest.sources)
+    if manifest.failures or (dropped and not stop.is_set()):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""From ONNX files to a Triton model repository of TensorRT engines."""
