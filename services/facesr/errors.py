@@ -1,9 +1,13 @@
 """Errors that a user can act on. Each message says what was wrong and what to do next."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+
+class _Invalid(Protocol):
+    """Pydantic's and FastAPI's validation errors."""
+
+    def errors(self) -> Sequence[Mapping[str, Any]]: ...
 
 
 class FacesrError(Exception):
@@ -16,6 +20,10 @@ class InputError(FacesrError):
 
 class LimitError(InputError):
     """A request is larger than the server takes."""
+
+
+class UnreachableError(InputError):
+    """A camera does not answer now, and may later."""
 
 
 class NothingReadError(InputError):
@@ -42,6 +50,10 @@ class BusyError(FacesrError):
     """The service is at its capacity. The same request may succeed later."""
 
 
+class StalledError(FacesrError):
+    """The other side stopped sending or reading, or a deadline passed."""
+
+
 class AccessError(FacesrError):
     """The API token is missing or wrong."""
 
@@ -58,6 +70,9 @@ class SettingsError(FacesrError):
     """A setting is unknown or out of range."""
 
     @classmethod
-    def from_validation(cls, error: "ValidationError", origin: str) -> "SettingsError":
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ") for e in error.errors())
+    def from_validation(cls, error: _Invalid, origin: str) -> "SettingsError":
+        faults = (
+            f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+            for e in error.errors()
+        )
         return cls(f"{origin}: {'; '.join(faults)}")

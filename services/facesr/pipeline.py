@@ -77,9 +77,13 @@ class Camera:
         return KEEP_SHARE * self._settings.min_score
 
     @property
+    def tracks(self) -> list[Track]:
+        return self._tracker.tracks
+
+    @property
     def confirmed(self) -> list[Track]:
         """The open tracks that count as faces."""
-        return [track for track in self._tracker.tracks if track.number or track.evidence.confirms]
+        return [track for track in self.tracks if track.number or track.evidence.confirms]
 
     def settled_s(self, clock_s: float) -> float:
         """Everyone seen before this time on the clock has been given out in a passage."""

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from facesr.cli.options import DetectorOption
 from facesr.cli.output import print_table
-from facesr.cli.restore import DetectorOption
 
 app = typer.Typer(help="Measure speed and memory beside OpenCV with YuNet.", no_args_is_help=True)
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from facesr.cli.options import DetectorOption
 from facesr.cli.output import print_table
-from facesr.cli.restore import DetectorOption
 
 app = typer.Typer(help="Measure quality against known truth.", no_args_is_help=True)
 

@@ -7,17 +7,37 @@ from typing import Annotated
 import typer
 
 from facesr import __version__
-from facesr.cli import benchmark, dataset, demo, detect, evaluate, export, restore, train, upscale
+from facesr.cli import (
+    benchmark,
+    dataset,
+    demo,
+    detect,
+    evaluate,
+    export,
+    restore,
+    serve,
+    stream,
+    train,
+    upscale,
+)
 from facesr.cli.output import complain
 from facesr.errors import FacesrError
 
-_TRAIN_EXTRA = ("torch", "onnx", "scipy")
+_EXTRAS = {
+    "train": ("torch", "onnx", "scipy"),
+    "client": ("grpc", "google"),
+    "serve": ("pydantic_settings", "ray", "fastapi", "uvicorn", "fsspec", "tritonclient"),
+    "tensorrt": ("tensorrt",),
+}
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (restore.restore, demo.demo, detect.detect, upscale.upscale, train.train, export.export):
+for command in (restore.restore, demo.demo, detect.detect, upscale.upscale, serve.serve, stream.stream):
     app.command()(command)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(serve.node)
+app.command()(train.train)
+app.command()(export.export)
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(evaluate.app, name="evaluate")
 app.add_typer(benchmark.app, name="benchmark")
@@ -51,7 +71,8 @@ def main() -> None:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(1)
     except ModuleNotFoundError as error:
-        if error.name not in _TRAIN_EXTRA:
+        extra = next((extra for extra, modules in _EXTRAS.items() if error.name in modules), None)
+        if not extra:
             raise
-        complain(f"this command needs {error.name}; install facesr with its `train` extra")
+        complain(f"this command needs {error.name}; install facesr with its `{extra}` extra")
         sys.exit(1)

@@ -17,6 +17,17 @@ def complain(message: str) -> None:
     print(f"facesr: {plain(message)}", file=sys.stderr)
 
 
+def show_warnings() -> None:
+    """Print the library's warnings as the command's own."""
+    import logging
+
+    class Complaining(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            complain(record.getMessage())
+
+    logging.getLogger("facesr").addHandler(Complaining(logging.WARNING))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
 

@@ -45,7 +45,8 @@ def natural_order(path: Path) -> list[str | int]:
 def find_sources(inputs: Location | Iterable[Location], settings: Settings) -> list[Source]:
     """One source per video, camera, still or run of numbered frames, each with its own name."""
     sources: list[Source] = []
-    for given in dict.fromkeys(map(fspath, [inputs] if isinstance(inputs, str | PathLike) else inputs)):
+    locations = [inputs] if isinstance(inputs, str | PathLike) else inputs
+    for given in dict.fromkeys(fspath(location) for location in locations):
         path = Path(given)
         if is_camera(given):
             sources.append(Video(given, camera_name(given), settings))
@@ -55,7 +56,7 @@ def find_sources(inputs: Location | Iterable[Location], settings: Settings) -> l
                 raise InputError(f"{path}: the folder holds no video or picture")
             sources += found
         else:
-            sources.append(_file(path, printable(path.name), settings))
+            sources.append(file_source(path, printable(path.name), settings))
     if not sources:
         raise InputError("no input was given")
     taken: set[str] = set()
@@ -74,7 +75,7 @@ def claim_name(name: str, taken: set[str]) -> str:
     return claimed
 
 
-def _file(path: Path, name: str, settings: Settings) -> Source:
+def file_source(path: Path, name: str, settings: Settings) -> Source:
     return Stills([path], name, settings) if is_still(path) else Video(path, name, settings)
 
 
@@ -98,4 +99,4 @@ def _in_folder(folder: Path, root: Path, settings: Settings) -> Iterator[Source]
         if len(paths) >= _MIN_SEQUENCE:
             yield Stills(paths, f"{names[0]} to {printable(paths[-1].name)}", settings)
         else:
-            yield from (_file(path, name, settings) for path, name in zip(paths, names, strict=True))
+            yield from (file_source(path, name, settings) for path, name in zip(paths, names, strict=True))

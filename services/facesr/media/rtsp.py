@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 import av
 from av.container import InputContainer
 
-from facesr.errors import InputError
+from facesr.errors import InputError, UnreachableError
 
 TIMEOUT_S = 10.0
 
@@ -44,5 +44,8 @@ def open_camera(url: str) -> InputContainer:
         # FFmpeg reports a timeout as whichever step it cut short.
         waited = time.monotonic() - started >= TIMEOUT_S
         cause = f"it sent nothing for {TIMEOUT_S:g} s" if waited else str(error.strerror)
+        refused = isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
     # Raised out here, because PyAV's own error holds the URL with its password.
-    raise InputError(f"{camera_name(url)}: the camera cannot be opened: {cause}")
+    raise (InputError if refused else UnreachableError)(
+        f"{camera_name(url)}: the camera cannot be opened: {cause}"
+    )

@@ -13,13 +13,17 @@ from facesr.settings import Settings
 
 
 class Stills:
-    def __init__(self, paths: list[Path], name: str, settings: Settings) -> None:
+    def __init__(
+        self, paths: list[Path], name: str, settings: Settings, names: list[str] | None = None
+    ) -> None:
+        """`names` are the files' own, where they are stored under others."""
+        self._names = names or [printable(path.name) for path in paths]
         self.record = SourceRecord(name=name, kind="still")
         self.expected_frames: int | None = len(paths)
         self.paths, self._fps = paths, settings.fps or ASSUMED_FPS
         if len(paths) > 1:
             self.record.kind, self.record.assumed_fps = "sequence", self._fps
-            self.record.files = [printable(path.name) for path in paths]
+            self.record.files = self._names
 
     def frames(self) -> Generator[Frame, None, None]:
         record, hashes, errors = self.record, [], []
@@ -36,9 +40,7 @@ class Stills:
                 record.width, record.height = picture.width, picture.height
                 record.exif_orientation = still.exif_orientation
             if still.pages > 1:
-                record.ended_early = (
-                    f"only the first of {still.pages} pages of {printable(path.name)} was read"
-                )
+                record.ended_early = f"only the first of {still.pages} pages of {self._names[index]} was read"
             record.frames += 1
             yield Frame(picture, Moment(index, index / self._fps, index / self._fps), standalone=True)
         if not hashes:

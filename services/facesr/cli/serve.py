@@ -1,0 +1,78 @@
+"""`facesr serve` and `facesr node`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesr.cli.options import DetectorOption, RestorerOption
+from facesr.cli.output import complain
+from facesr.errors import SettingsError
+
+
+def _file(description: str) -> object:
+    return typer.Option(help=description, exists=True, dir_okay=False, resolve_path=True)
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="Any but loopback needs API tokens.")] = None,
+    http_port: Annotated[int | None, typer.Option()] = None,
+    grpc_port: Annotated[int | None, typer.Option()] = None,
+    tokens_file: Annotated[Path | None, _file("Holds an OWNER:TOKEN on each line.")] = None,
+    tls_cert: Annotated[Path | None, _file("A PEM certificate, for both ports.")] = None,
+    tls_key: Annotated[Path | None, _file("Its key.")] = None,
+    store: Annotated[
+        str | None, typer.Option(help="Where jobs live: a folder, or s3://BUCKET/PREFIX.")
+    ] = None,
+    triton: Annotated[str | None, typer.Option(help="HOST:PORT of Triton's gRPC service.")] = None,
+    detector: DetectorOption = None,
+    restorer: RestorerOption = None,
+    gateways: Annotated[int | None, typer.Option(help="Replicas that hold cameras.")] = None,
+    detectors: Annotated[int | None, typer.Option(help="Replicas of the detector.")] = None,
+    restorers: Annotated[int | None, typer.Option(help="Replicas of the restorer.")] = None,
+    max_streams: Annotated[int | None, typer.Option(help="For each gateway.")] = None,
+    cluster: Annotated[str | None, typer.Option(help="HOST:PORT of a Ray cluster's head, to run on.")] = None,
+) -> None:
+    """Serve HTTP on 127.0.0.1:8000 and gRPC on 127.0.0.1:9000. Needs the `serve` extra."""
+    from facesr.serve.launch import run_service
+    from facesr.serve.settings import ServiceSettings
+
+    models = {role: name for role, name in (("detector", detector), ("restorer", restorer)) if name}
+    tokens = tokens_file.read_text("utf-8-sig", "replace") if tokens_file else None
+    if tokens is not None and not tokens.strip():
+        raise SettingsError(f"{tokens_file} holds no token")
+    settings = ServiceSettings.of(
+        host=host,
+        http_port=http_port,
+        grpc_port=grpc_port,
+        tokens=tokens,
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+        store=store,
+        triton=triton,
+        pipeline=models or None,
+        gateways=gateways,
+        detectors=detectors,
+        restorers=restorers,
+        max_streams=max_streams,
+    )
+
+    def on_start(fault: str | None) -> None:
+        url = f"{'https' if settings.tls_cert else 'http'}://{settings.address(settings.http_port)}"
+        print(
+            f"Serving {url} and gRPC on {settings.address(settings.grpc_port)}. Ctrl-C stops it.", flush=True
+        )
+        if fault:
+            complain(f"not ready: {fault}")
+
+    run_service(settings, cluster, on_start)
+
+
+def node(
+    context: typer.Context,
+    ip: Annotated[str, typer.Option(help="This machine's address, as the other nodes reach it.")],
+) -> None:
+    """Run a node of a Ray cluster. Other options, such as --head or --address, go to `ray start`."""
+    from facesr.serve.node import run_node
+
+    raise typer.Exit(run_node(ip, context.args))

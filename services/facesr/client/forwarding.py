@@ -1,0 +1,122 @@
+"""`facesr stream`: the main job, with the pipeline on a server."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+
+from facesr.client.camera import forwarding
+from facesr.client.connection import Client, back_off_s
+from facesr.client.feeds import Feed, FileFeed
+from facesr.client.ledger import Entry, Ledger
+from facesr.errors import FacesrError, InputError, OutputError, UnreachableError
+from facesr.media.inputs import Location, find_sources
+from facesr.media.results import ResultFolder
+from facesr.media.sequence import Stills
+from facesr.media.source import Progress, Source
+from facesr.media.video import Video
+from facesr.record import Manifest, SourceRecord
+from facesr.settings import Options, Settings
+
+_FILES_AT_ONCE = 4
+
+
+def stream(
+    inputs: Location | Iterable[Location],
+    out: Location,
+    client: Client | None = None,
+    options: Options | None = None,
+    *,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+    stop: Event | None = None,
+) -> Manifest:
+    """As `facesr.restore`, but every camera is sent at once, and goes on until `stop` is set."""
+    sources = find_sources(inputs, Settings())
+    with ResultFolder(Path(out)) as folder:
+        sending = _Sending(
+            client or Client(), options or Options(), Ledger(folder, on_progress), stop or Event()
+        )
+        sending.send_all(sources)
+        manifest = sending.ledger.manifest()
+        folder.finish(manifest)
+    return manifest
+
+
+class _Sending:
+    def __init__(self, client: Client, options: Options, ledger: Ledger, stop: Event) -> None:
+        self._client, self._options, self.ledger, self._stop = client, options, ledger, stop
+
+    def send_all(self, sources: list[Source]) -> None:
+        entries = [self.ledger.add(source.record) for source in sources]
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as files, ThreadPoolExecutor(len(sources)) as cameras:
+            sendings = [
+                (cameras if entry.record.kind == "camera" else files).submit(self._send, source, entry)
+                for source, entry in zip(sources, entries, strict=True)
+            ]
+            try:
+                for sending in as_completed(sendings):
+                    sending.result()
+            except BaseException:
+                self._stop.set()
+                raise
+
+    def _send(self, source: Source, entry: Entry) -> None:
+        if isinstance(source, Video) and isinstance(source.location, str):
+            self._send_camera(source.location, entry)
+            return
+        assert isinstance(source, Stills | Video)
+        paths = source.paths if isinstance(source, Stills) else [Path(str(source.location))]
+        if self._stop.is_set():
+            self.ledger.fail(entry, InputError(f"{entry.record.name}: not read, because the run was stopped"))
+        else:
+            self._relay(FileFeed(*paths, name=entry.record.name), entry)
+
+    def _relay(self, feed: Feed, entry: Entry) -> None:
+        # A camera is stopped by closing its feed, which lets the server finish its open tracks.
+        stop = None if entry.record.kind == "camera" else self._stop
+        try:
+            with closing(self._client.stream(feed, self._options, stop)) as events:
+                for event in events:
+                    self.ledger.take(entry, event)
+        except OutputError:
+            raise
+        except FacesrError as error:
+            self.ledger.fail(entry, error)
+
+    def _send_camera(self, url: str, entry: Entry) -> None:
+        """Each connection is a source of its own, because the camera's clock starts again."""
+        name, log = entry.record.name, logging.getLogger(__name__)
+        connections = failures = 0
+        last_cause, started_s = "", time.monotonic()
+        while True:
+            try:
+                with forwarding(url, name, connections > 0, self._stop) as forwarder:
+                    if connections:
+                        entry = self.ledger.add(SourceRecord(name=name, kind="camera"))
+                    connections, failures = connections + 1, 0
+                    self._relay(forwarder.feed, entry)
+                if entry.error:
+                    return
+                if not forwarder.lost:
+                    entry.record.ended_early = "stopped on request" if self._stop.is_set() else None
+                    return
+                entry.record.ended_early, cause = forwarder.lost, f"{name}: {forwarder.lost}"
+            except InputError as error:
+                cause = str(error)
+                # Trying a wrong password again would only get the account locked.
+                if not connections and not isinstance(error, UnreachableError):
+                    self.ledger.fail(entry, error)
+                    return
+            if cause != last_cause:
+                log.warning("%s; trying again", cause)
+            failures, last_cause = failures + 1, cause
+            out_of_time = (
+                self._options.max_seconds and time.monotonic() - started_s > self._options.max_seconds
+            )
+            if out_of_time or self._stop.wait(back_off_s(failures)):
+                if not connections:
+                    self.ledger.fail(entry, InputError(cause))
+                return

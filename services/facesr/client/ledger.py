@@ -1,0 +1,84 @@
+"""Gathers what a server says of several sources into one result folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Lock
+
+from facesr import wire
+from facesr.client.connection import Event
+from facesr.errors import FacesrError, NothingReadError
+from facesr.media.inputs import claim_name
+from facesr.media.results import ResultFolder
+from facesr.media.source import Progress, printable
+from facesr.record import Face, FaceRecord, FailureRecord, Manifest, Provenance, SourceRecord
+from facesr.v1 import faces_pb2 as pb
+
+
+@dataclass
+class Entry:
+    number: int
+    record: SourceRecord
+    faces: dict[int, FaceRecord] = field(default_factory=dict)
+    error: str | None = None
+
+
+class Ledger:
+    """Safe to share between threads."""
+
+    def __init__(self, folder: ResultFolder, on_progress: Callable[[Progress], None]) -> None:
+        self._folder, self._on_progress, self._lock = folder, on_progress, Lock()
+        self._entries: list[Entry] = []
+        self._names: set[str] = set()
+        self._provenance: Provenance | None = None
+        self._faces = 0
+
+    def add(self, record: SourceRecord) -> Entry:
+        with self._lock:
+            record = record.model_copy(update={"name": claim_name(record.name, self._names)})
+            self._entries.append(Entry(len(self._entries) + 1, record))
+            return self._entries[-1]
+
+    def take(self, entry: Entry, event: Event) -> None:
+        with self._lock:
+            if isinstance(event, Provenance):
+                self._note(event)
+                if entry.record.kind != "camera":
+                    self._clear(entry)  # A file starts again on each connection.
+            elif isinstance(event, Face):
+                self._faces += event.number not in entry.faces
+                entry.faces[event.number] = self._folder.put_face(entry.number, entry.record.name, event)
+            elif isinstance(event, pb.Ack):
+                entry.record = record = wire.source_of(event.source).model_copy(
+                    update={"name": entry.record.name}
+                )
+                counts = entry.number - 1, len(self._entries), record.frames, event.expected_frames or None
+                self._on_progress(Progress(record.name, *counts, self._faces))
+
+    def fail(self, entry: Entry, error: FacesrError) -> None:
+        """What the source has given so far is kept."""
+        with self._lock:
+            entry.error = printable(str(error))
+            if entry.faces or entry.record.frames:
+                entry.record.ended_early = entry.error
+
+    def manifest(self) -> Manifest:
+        read = [entry for entry in self._entries if not entry.error or entry.record.ended_early]
+        failures = [FailureRecord(name=e.record.name, error=e.error) for e in self._entries if e.error]
+        if not read or not self._provenance:
+            raise NothingReadError([failure.error for failure in failures] or ["nothing was sent"])
+        faces = [face for entry in read for face in sorted(entry.faces.values(), key=lambda f: f.anchor)]
+        return Manifest(
+            **dict(self._provenance), sources=[entry.record for entry in read], failures=failures, faces=faces
+        )
+
+    def _note(self, provenance: Provenance) -> None:
+        """A server that was upgraded meanwhile may have other models, and the record names them all."""
+        self._provenance = self._provenance or provenance
+        self._provenance.models += [
+            model for model in provenance.models if model not in self._provenance.models
+        ]
+
+    def _clear(self, entry: Entry) -> None:
+        while entry.faces:
+            self._folder.remove_face(entry.faces.popitem()[1])
+            self._faces -= 1

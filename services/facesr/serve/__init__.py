@@ -1,0 +1,1 @@
+"""The service: Ray Serve deployments behind gRPC and HTTP."""

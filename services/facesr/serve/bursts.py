@@ -1,0 +1,34 @@
+"""Restores one burst of picture files, for gRPC and HTTP alike."""
+
+import asyncio
+from collections.abc import Sequence
+
+from facesr.errors import BusyError, InputError
+from facesr.media.stills import decode_still
+from facesr.models.shapes import MAX_FRAMES
+from facesr.serve.context import Context
+from facesr.serve.replicas import Enlarged
+
+MAX_CROP_PX = 384
+"""The crop of the largest face that the pipeline restores by default."""
+_AT_ONCE = 16
+
+
+class Bursts:
+    def __init__(self, context: Context) -> None:
+        self._context, self._slots = context, asyncio.Semaphore(_AT_ONCE)
+
+    async def restore(self, files: Sequence[bytes], anchor: int | None) -> Enlarged:
+        if not 1 <= len(files) <= MAX_FRAMES:
+            raise InputError(f"a burst has 1 to {MAX_FRAMES} frames, not {len(files)}")
+        anchor = len(files) // 2 if anchor is None else anchor
+        if anchor >= len(files):
+            raise InputError(f"the anchor must be one of the frames, 0 to {len(files) - 1}")
+        self._context.check_ready()
+        if self._slots.locked():
+            raise BusyError(f"{_AT_ONCE} bursts are in work already; try again shortly")
+        async with self._slots:
+            frames = await asyncio.to_thread(
+                lambda: [decode_still(data, f"frame {i}", MAX_CROP_PX).rgb for i, data in enumerate(files)]
+            )
+            return await self._context.engine.enlarge(frames, anchor)

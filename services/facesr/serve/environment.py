@@ -1,0 +1,51 @@
+"""The environment that Ray must start in. Ray reads it on import, so this module does not import Ray."""
+
+import os
+import site
+from pathlib import Path
+
+from facesr.errors import SettingsError
+
+_REQUIRED = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    # Each replica opens a port on every interface, and Ray runs whatever it is sent.
+    "RAY_AUTH_MODE": "token",
+}
+_TUNED = {
+    # With a replica's work on one event loop, a call costs a third as much.
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_enable_timeline": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_enable_worker_prestart": "0",
+    "PYTHONWARNINGS": "ignore::DeprecationWarning",
+    # Each camera has a thread, and glibc would give each thread an arena that only grows.
+    "MALLOC_ARENA_MAX": "2",
+}
+NO_TPU = {"TPU": 0.0}
+"""As Ray's resources, this keeps it from asking for TPU metadata."""
+
+
+def prepare(folder: Path, loopback: bool) -> None:
+    """Set this process up to start Ray with nothing reported, and a home of its own in `folder`."""
+    home = folder / "home"
+    home.mkdir()
+    # Even with usage reports off, Ray probes cloud metadata addresses unless it finds this file.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    (home / ".aws").symlink_to(Path.home() / ".aws")
+    os.environ.update(_REQUIRED, PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
+    for name, value in _TUNED.items():
+        os.environ.setdefault(name, value)
+    if loopback:
+        # Otherwise Ray finds its address by way of a public DNS server, and listens on it.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
+
+def require_cluster_token() -> None:
+    if not (os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH")):
+        raise SettingsError("set RAY_AUTH_TOKEN, to the same secret on every node of the cluster")

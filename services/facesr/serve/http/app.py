@@ -1,0 +1,88 @@
+"""The HTTP application: its routes, the probes, and the one mapping from errors to statuses."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+
+from facesr import __version__, errors
+from facesr.serve.context import Context
+from facesr.serve.http.direct import direct_routes
+from facesr.serve.http.guard import Guard
+from facesr.serve.http.jobs import job_routes
+from facesr.serve.http.results import result_routes
+from facesr.serve.jobs.shelf import Shelf
+
+_STATUS: dict[type[errors.FacesrError], int] = {
+    errors.AccessError: 401,
+    errors.NotFoundError: 404,
+    errors.StalledError: 408,
+    errors.ConflictError: 409,
+    errors.LimitError: 413,
+    errors.InputError: 422,
+    errors.SettingsError: 422,
+    errors.BusyError: 429,
+    errors.UnavailableError: 503,
+}
+_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
+
+
+class Detail(BaseModel):
+    detail: str
+
+
+def http_app(
+    context: Context, shelf: Shelf, on_accept: Callable[[], None], scrape: Callable[[], Awaitable[bytes]]
+) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from outside.
+    app = FastAPI(
+        title="facesr",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        responses={status: {"model": Detail} for status in ("4XX", "5XX")},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.owners = context.settings.owners
+    app.add_middleware(Guard, context=context)
+    for router in (job_routes(context, shelf, on_accept), result_routes(shelf), direct_routes(context)):
+        app.include_router(router)
+
+    async def explain(_: Request, error: Exception) -> Response:
+        if isinstance(error, RequestValidationError):
+            error = errors.SettingsError.from_validation(error, "request")
+        status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
+        if status == 500:
+            logging.getLogger(__name__).error("a request failed", exc_info=error)
+            context.metrics.errors.labels("http").inc()
+        detail = "the server failed; its log has the cause" if status == 500 else str(error)
+        return JSONResponse({"detail": detail}, status, _ADVICE.get(status))
+
+    for kind in (errors.FacesrError, RequestValidationError, Exception):
+        app.add_exception_handler(kind, explain)
+
+    @app.get("/", tags=["service"])
+    async def index() -> dict[str, str]:
+        return {"facesr": __version__, "openapi": "/openapi.json", "jobs": "/v1/jobs"}
+
+    @app.get("/healthz", tags=["service"])
+    async def health() -> Detail:
+        """The gateway is alive."""
+        return Detail(detail="alive")
+
+    @app.get("/readyz", tags=["service"])
+    async def readiness() -> Detail:
+        """The models answer. If not, 503 says why."""
+        context.check_ready()
+        return Detail(detail="ready")
+
+    @app.get("/metrics", tags=["service"], response_class=Response)
+    async def metrics() -> Response:
+        """Of every gateway, for Prometheus."""
+        return Response(await scrape(), media_type=CONTENT_TYPE_LATEST)
+
+    return app

@@ -1,0 +1,93 @@
+"""Routes that submit, watch, cancel and delete jobs."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from facesr.errors import BusyError, ConflictError, NotFoundError, UnavailableError
+from facesr.serve.context import Context
+from facesr.serve.http.multipart import BODY, receive_files
+from facesr.serve.http.parameters import Chosen, Owner
+from facesr.serve.jobs.records import Job, Order, Outcome
+from facesr.serve.jobs.shelf import Shelf, now
+from facesr.settings import Options
+
+_UPLOADS_AT_ONCE = 16
+
+
+class JobPage(BaseModel):
+    jobs: list[Job]
+    next: str | None = Field(description="Give it as `before` for the next page.")
+
+
+def job_routes(context: Context, shelf: Shelf, on_accept: Callable[[], None]) -> APIRouter:
+    router, settings = APIRouter(prefix="/v1/jobs", tags=["jobs"]), context.settings
+    uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
+
+    @router.post("", status_code=202, openapi_extra=BODY)
+    async def submit_job(owner: Owner, options: Chosen, request: Request, response: Response) -> Job:
+        """Submit videos or stills. Once this answers, the job will run, even after a restart."""
+        settings.with_options(Options(**options.chosen))
+        if (
+            sum(job.owner == owner for job in await asyncio.to_thread(shelf.queue))
+            >= settings.max_queued_jobs
+        ):
+            raise BusyError(f"you have {settings.max_queued_jobs} jobs queued already; wait for one to end")
+        if uploads.locked():
+            raise BusyError(f"{_UPLOADS_AT_ONCE} uploads are under way already; try again shortly")
+        job = shelf.new(owner)
+        try:
+            async with uploads:
+                files = await receive_files(
+                    request,
+                    lambda number, _: job.store.writing(job.path(f"inputs/{number}")),
+                    settings.max_upload_bytes,
+                    settings.idle_s,
+                )
+            order = Order(created=now(), files=files, sequence=options.sequence, options=options.chosen)
+            await asyncio.to_thread(job.accept, order)
+        except BaseException:
+            with suppress(UnavailableError):
+                await asyncio.to_thread(job.delete)
+            raise
+        on_accept()
+        response.headers["Location"] = f"{router.prefix}/{job.id}"
+        return Job(id=job.id, state="queued", created=order.created, files=files)
+
+    @router.get("")
+    def list_jobs(
+        owner: Owner, limit: Annotated[int, Query(ge=1, le=200)] = 50, before: str | None = None
+    ) -> JobPage:
+        """Your jobs, newest first."""
+        stored = [job for job in shelf.of(owner) if before is None or job.id < before]
+        jobs = []
+        for job in stored[:limit]:
+            with suppress(NotFoundError):
+                jobs.append(shelf.describe(job))
+        return JobPage(jobs=jobs, next=stored[limit - 1].id if len(stored) > limit else None)
+
+    @router.get("/{job_id}")
+    def get_job(owner: Owner, job_id: str) -> Job:
+        """A job's state and progress."""
+        return shelf.describe(shelf.find(owner, job_id))
+
+    @router.post("/{job_id}/cancel")
+    def cancel_job(owner: Owner, job_id: str) -> Job:
+        """Stop a job that has not ended. It keeps no result."""
+        job = shelf.find(owner, job_id)
+        context.metrics.jobs.labels("cancelled").inc(job.end(Outcome(state="cancelled", ended=now())))
+        shown = shelf.describe(job)
+        if shown.state != "cancelled":
+            raise ConflictError(f"the job has ended already, as {shown.state}")
+        return shown
+
+    @router.delete("/{job_id}", status_code=204)
+    def delete_job(owner: Owner, job_id: str) -> None:
+        """Delete a job, in any state, with its uploads and pictures."""
+        shelf.find(owner, job_id).delete()
+
+    return router

@@ -1,0 +1,1 @@
+"""Batch jobs, kept in a store that any gateway can work from."""

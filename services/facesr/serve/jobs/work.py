@@ -1,0 +1,42 @@
+"""Runs the main job on received files, with the models on their replicas."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+
+from facesr.api.restoring import restore_sources
+from facesr.errors import NothingReadError
+from facesr.media.results import ResultFolder
+from facesr.media.source import Progress
+from facesr.record import Manifest
+from facesr.serve.context import Context
+from facesr.serve.received import Received
+from facesr.settings import Settings
+
+
+def restore_received(
+    context: Context,
+    received: Received,
+    sequence: bool,
+    settings: Settings,
+    out: Path,
+    stop: Event,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> Manifest:
+    sources = [received.as_sequence(settings)] if sequence else received.each(settings)
+    frames = context.metrics.frames.labels("job")
+
+    def counted(progress: Progress) -> None:
+        frames.inc()
+        on_progress(progress)
+
+    with ResultFolder(out) as folder:
+        try:
+            manifest = restore_sources(sources, folder, context.engine, settings, counted, stop)
+        except NothingReadError as error:
+            raise NothingReadError([received.relabelled(cause) for cause in error.causes]) from None
+        for failure in manifest.failures:
+            failure.error = received.relabelled(failure.error)
+        folder.finish(manifest)
+    context.metrics.faces.labels("job").inc(len(manifest.faces))
+    return manifest

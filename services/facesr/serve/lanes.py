@@ -1,0 +1,48 @@
+"""Threads that run a model, with large work kept apart so that it cannot hold up small work."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from facesr.api.engine import model_record
+from facesr.models.catalogue import Model
+from facesr.models.local import LocalRuntime
+from facesr.models.runtime import Runtime
+from facesr.record import ModelRecord
+
+_Result = TypeVar("_Result")
+_TRITON_THREADS = 16
+
+
+class Lanes:
+    def __init__(self, model: Model, triton: str | None) -> None:
+        self._model, self._own = model, threading.local()
+        self._remote: Runtime | None = None
+        if triton:
+            from facesr.models.triton import TritonRuntime
+
+            self._remote = TritonRuntime(model, triton)
+        threads = _TRITON_THREADS if triton else 1
+        self._lanes = {large: ThreadPoolExecutor(threads) for large in (False, True)}
+        if not triton:
+            self._record = self._lanes[False].submit(lambda: model_record(self._runtime())).result()
+
+    async def describe(self) -> ModelRecord:
+        return await asyncio.to_thread(model_record, self._remote) if self._remote else self._record
+
+    async def run(self, work: Callable[[Runtime], _Result], large: bool) -> tuple[_Result, float]:
+        """The result, and the seconds that it took once it had a thread."""
+
+        def timed() -> tuple[_Result, float]:
+            started = time.perf_counter()
+            return work(self._runtime()), time.perf_counter() - started
+
+        return await asyncio.get_running_loop().run_in_executor(self._lanes[large], timed)
+
+    def _runtime(self) -> Runtime:
+        if not hasattr(self._own, "runtime"):
+            self._own.runtime = self._remote or LocalRuntime(self._model)
+        return self._own.runtime

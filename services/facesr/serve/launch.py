@@ -1,0 +1,127 @@
+"""Starts the service, on a Ray of its own or on a cluster, and stops it in order."""
+
+import logging
+import os
+import secrets
+import signal
+import ssl
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from facesr.errors import SettingsError, UnavailableError
+from facesr.models.catalogue import SHIPPED, find_model
+from facesr.models.local import LocalRuntime
+from facesr.serve import environment
+from facesr.serve.http.server import listen
+from facesr.serve.jobs.store import Store
+from facesr.serve.settings import ServiceSettings, is_loopback
+
+_APP = "facesr"
+_OBJECT_STORE_BYTES = 2**29
+
+
+def run_service(
+    settings: ServiceSettings, cluster: str | None, on_start: Callable[[str | None], None]
+) -> None:
+    """Serve until SIGINT or SIGTERM. `on_start` is told why the service is not ready yet, if it is not."""
+    settings = _checked(settings, on_this_machine=not cluster)
+    if cluster:
+        environment.require_cluster_token()
+    else:
+        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    # Ray may spill faces to its folder, so that is private, and goes with the service.
+    with TemporaryDirectory(prefix="facesr-", ignore_cleanup_errors=True) as folder:
+        environment.prepare(Path(folder), not cluster or is_loopback(cluster.rpartition(":")[0]))
+        if not cluster:
+            os.environ["TMPDIR"] = folder
+        import ray
+
+        try:
+            _on_signals(signal.default_int_handler)
+            _start_ray(settings, cluster, folder)
+            _on_signals(signal.default_int_handler)  # Ray has put in a handler of its own.
+            _serve(settings, bool(cluster), on_start)
+        except KeyboardInterrupt:
+            pass
+        except (RuntimeError, OSError) as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise UnavailableError(f"the service could not start: {cause}") from error
+        finally:
+            _on_signals(signal.SIG_IGN)
+            ray.shutdown(wait_for_processes=True)
+
+
+def _start_ray(settings: ServiceSettings, cluster: str | None, folder: str) -> None:
+    import ray
+
+    if cluster:
+        ray.init(cluster, logging_level=logging.ERROR)
+    else:
+        ray.init(
+            "local",
+            num_cpus=max(os.cpu_count() or 1, settings.gateways + settings.detectors + settings.restorers),
+            num_gpus=0,
+            resources=environment.NO_TPU,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            _temp_dir=folder,
+        )
+    # Unlike the replicas, this process has no event loop for Serve's router to share.
+    os.environ["RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP"] = "1"
+
+
+def _serve(settings: ServiceSettings, in_cluster: bool, on_start: Callable[[str | None], None]) -> None:
+    from ray import serve
+
+    from facesr.serve.app import application
+    from facesr.serve.gateway import GRACE_S
+
+    logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.WARNING)
+    gateways, quiet = None, {"log_level": "WARNING"}
+    try:
+        serve.start(proxy_location="Disabled", logging_config=quiet)
+        gateways = serve.run(application(settings), name=_APP, route_prefix=None, logging_config=quiet)
+        on_start(next(filter(None, gateways.broadcast("fault").results()), None))
+        while True:
+            time.sleep(0.2)
+    finally:
+        _on_signals(signal.SIG_IGN)
+        if gateways:
+            # Serve would stop all three at once, and open tracks still need the restorer.
+            with suppress(Exception):
+                gateways.broadcast("drain").results(timeout_s=GRACE_S + 5, return_exceptions=True)
+        if in_cluster:
+            serve.delete(_APP)
+
+
+def _on_signals(handler: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _checked(settings: ServiceSettings, on_this_machine: bool) -> ServiceSettings:
+    """Find now what would otherwise fail in a replica, half a minute later and less clearly."""
+    store = Store(settings.store)
+    store.check()
+    for role in SHIPPED:
+        LocalRuntime(find_model(role, getattr(settings.pipeline, role)))
+    if settings.tls_cert:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert, settings.tls_key, "")
+        except ssl.SSLError:
+            raise SettingsError("the TLS certificate and key must be a PEM pair, with no password") from None
+    if settings.http_port == settings.grpc_port:
+        raise SettingsError("HTTP and gRPC need a port each")
+    # Gateways share their ports, so they would not notice another server on them.
+    for port in (settings.http_port, settings.grpc_port) if on_this_machine else ():
+        try:
+            listen(settings.host, port, shared=False).close()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+            raise SettingsError(f"cannot listen on {settings.address(port)}: {cause}") from None
+    return settings.model_copy(update={"store": store.url})

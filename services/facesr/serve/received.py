@@ -1,0 +1,44 @@
+"""Files that a client sent. They lie under numbers: a client's name for one is only ever a label."""
+
+from pathlib import Path
+
+from facesr.errors import LimitError
+from facesr.media.inputs import claim_name, file_source, natural_order
+from facesr.media.sequence import Stills
+from facesr.media.source import Source
+from facesr.settings import Settings
+
+MAX_FILES = 10_000
+_MAX_NAME = 1024
+
+
+def check_name(name: str) -> str:
+    if len(name) > _MAX_NAME:
+        raise LimitError(f"a name is past the limit of {_MAX_NAME} characters")
+    return name or "unnamed"
+
+
+class Received:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._names: dict[Path, str] = {}
+
+    def add(self, name: str) -> Path:
+        """Where to write the next file."""
+        path = self._folder / f"{len(self._names):06d}"
+        self._names[path] = check_name(name)
+        return path
+
+    def each(self, settings: Settings) -> list[Source]:
+        taken: set[str] = set()
+        return [file_source(path, claim_name(name, taken), settings) for path, name in self._names.items()]
+
+    def as_sequence(self, settings: Settings, name: str | None = None) -> Source:
+        paths = sorted(self._names, key=lambda path: natural_order(Path(self._names[path])))
+        names = [self._names[path] for path in paths]
+        return Stills(paths, name or f"{names[0]} to {names[-1]}", settings, names)
+
+    def relabelled(self, message: str) -> str:
+        """An error's message, with the client's name in place of the path that it starts with."""
+        path, colon, rest = message.partition(": ")
+        return f"{self._names.get(Path(path), path)}{colon}{rest}"

@@ -1,0 +1,136 @@
+"""A gateway's way to the detector and the restorer, which batches its cameras' looks."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from ray.exceptions import RayError, RayTaskError
+from ray.serve.exceptions import RayServeException
+from ray.serve.handle import DeploymentHandle
+
+from facesr.arrays import Pixels
+from facesr.boxes import Detections
+from facesr.errors import UnavailableError
+from facesr.models.catalogue import Role
+from facesr.pipeline import Passage
+from facesr.record import Face, ModelRecord
+from facesr.serve.metrics import Metrics
+from facesr.serve.replicas import Enlarged, Look
+from facesr.settings import Settings
+from facesr.stages.detect import Region
+
+_GATHER_S = 0.1
+"""A call costs about as much as a look, so a camera that is on time waits this long for company."""
+_MAX_BATCH = 16
+_CALL_S = 120
+_CHECK_S = 5
+
+
+class RemoteEngine:
+    """Made on the event loop. What is not `async` is for other threads."""
+
+    def __init__(self, handles: dict[Role, DeploymentHandle[Any]], metrics: Metrics) -> None:
+        self._handles, self._metrics = handles, metrics
+        self._loop = asyncio.get_running_loop()
+        self._batch: list[tuple[Look, Future[Detections]]] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._calls: set[asyncio.Task[None]] = set()
+        self._models: dict[Role, ModelRecord] = {}
+        self.fault: str | None = "the models are loading"
+        """Why work would fail, as of the last `check`."""
+
+    async def check(self) -> None:
+        faults = []
+        for role in self._handles:
+            try:
+                answer = await self._call(role, "describe", limit_s=_CHECK_S)
+            except UnavailableError as error:
+                answer = str(error)
+            self._metrics.model_up.labels(role).set(isinstance(answer, ModelRecord))
+            if isinstance(answer, ModelRecord):
+                self._models[role] = answer
+            else:
+                faults.append(answer)
+        self.fault = faults[0] if faults else None
+
+    def models(self) -> list[ModelRecord]:
+        return [self._models[role] for role in self._handles]
+
+    def detect(self, regions: Sequence[Region], min_score: float, can_wait: bool = False) -> Detections:
+        if not regions:
+            return Detections.empty()
+        found: Future[Detections] = Future()
+        with self._metrics.stage_seconds.labels("detect").time():
+            self._loop.call_soon_threadsafe(self._enqueue, Look(regions, min_score), found, can_wait)
+            return found.result()
+
+    def face(self, passage: Passage, settings: Settings) -> Face:
+        return self.start_face(passage, settings).result()
+
+    def start_face(self, passage: Passage, settings: Settings) -> Future[Face]:
+        return asyncio.run_coroutine_threadsafe(self._restore("face", passage, settings), self._loop)
+
+    async def enlarge(self, frames: list[Pixels], anchor: int) -> Enlarged:
+        return await self._restore("enlarge", frames, anchor)
+
+    async def _restore(self, method: str, *arguments: object) -> Any:
+        metrics, started = self._metrics, time.perf_counter()
+        with metrics.queued.labels("bursts").track_inprogress():
+            result, worked_s = await self._call("restorer", method, *arguments)
+        metrics.stage_seconds.labels("restorer").observe(worked_s)
+        metrics.stage_seconds.labels("restore").observe(time.perf_counter() - started)
+        return result
+
+    def _enqueue(self, look: Look, found: Future[Detections], can_wait: bool) -> None:
+        self._metrics.queued.labels("looks").inc()
+        if look.is_large:
+            self._start([(look, found)])
+            return
+        self._batch.append((look, found))
+        if not can_wait or len(self._batch) == _MAX_BATCH:
+            self._flush()
+        elif not self._timer:
+            self._timer = self._loop.call_later(_GATHER_S, self._flush)
+
+    def _flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        batch, self._batch, self._timer = self._batch, [], None
+        self._start(batch)
+
+    def _start(self, batch: list[tuple[Look, Future[Detections]]]) -> None:
+        call = self._loop.create_task(self._search(batch))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+
+    async def _search(self, batch: list[tuple[Look, Future[Detections]]]) -> None:
+        self._metrics.batch_size.observe(len(batch))
+        try:
+            answers = await self._call("detector", "search", [look for look, _ in batch])
+        except Exception as error:
+            for _, found in batch:
+                found.set_exception(error)
+        else:
+            for (_, found), (detections, worked_s) in zip(batch, answers, strict=True):
+                self._metrics.stage_seconds.labels("detector").observe(worked_s)
+                found.set_result(detections)
+        finally:
+            self._metrics.queued.labels("looks").dec(len(batch))
+
+    async def _call(self, role: Role, method: str, *arguments: object, limit_s: float = _CALL_S) -> Any:
+        response = getattr(self._handles[role], method).remote(*arguments)
+        try:
+            async with asyncio.timeout(limit_s):
+                return await response
+        except (RayError, RayServeException, UnavailableError, TimeoutError) as error:
+            response.cancel()
+            self._metrics.errors.labels(role).inc()
+            cause = error.cause if isinstance(error, RayTaskError) else error
+            if isinstance(cause, UnavailableError):
+                raise UnavailableError(str(cause)) from None
+            if isinstance(error, RayTaskError) and not isinstance(cause, RayError):
+                raise
+            # Ray's own message names actors and addresses, which are not for clients.
+            raise UnavailableError(f"the {role} is not answering") from error

@@ -1,0 +1,84 @@
+"""The detector's and the restorer's replicas. They keep no state between calls."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facesr.api.describe import FUSED, RESTORED, make_face
+from facesr.arrays import Pixels
+from facesr.boxes import Detections
+from facesr.errors import UnavailableError
+from facesr.media.stills import encode_png
+from facesr.models.catalogue import find_model
+from facesr.models.runtime import Runtime
+from facesr.pipeline import Passage, aligned
+from facesr.record import Face, ModelRecord
+from facesr.serve.lanes import Lanes
+from facesr.serve.settings import ServiceSettings
+from facesr.settings import Settings
+from facesr.stages.detect import Detector, Region
+from facesr.stages.fuse import fuse
+from facesr.stages.restore import Restorer
+
+_LARGE_LOOK_PIXELS = 10**6
+_LARGE_CROP_PX = 112
+
+
+@dataclass(frozen=True)
+class Look:
+    """The regions of one frame. They share a canvas with no other's, so batching changes no result."""
+
+    regions: Sequence[Region]
+    min_score: float
+
+    @property
+    def is_large(self) -> bool:
+        return sum(region.rgb.size for region in self.regions) > 3 * _LARGE_LOOK_PIXELS
+
+    def search(self, runtime: Runtime) -> Detections:
+        return Detector(runtime)(self.regions, self.min_score)
+
+
+@dataclass(frozen=True)
+class Enlarged:
+    fused: bytes
+    restored: bytes
+    used: list[int]
+
+
+class _Replica:
+    _lanes: Lanes
+
+    async def describe(self) -> ModelRecord | str:
+        """The model, or why it cannot run. Raised, that would be logged at every check."""
+        try:
+            return await self._lanes.describe()
+        except UnavailableError as error:
+            return str(error)
+
+
+class DetectorReplica(_Replica):
+    def __init__(self, settings: ServiceSettings) -> None:
+        self._lanes = Lanes(find_model("detector", settings.pipeline.detector), settings.triton)
+
+    async def search(self, looks: list[Look]) -> list[tuple[Detections, float]]:
+        return await asyncio.gather(*(self._lanes.run(look.search, look.is_large) for look in looks))
+
+
+class RestorerReplica(_Replica):
+    def __init__(self, settings: ServiceSettings) -> None:
+        self._lanes = Lanes(find_model("restorer", settings.pipeline.restorer), settings.triton)
+
+    async def face(self, passage: Passage, settings: Settings) -> tuple[Face, float]:
+        large = len(passage.burst.views[0].rgb) > _LARGE_CROP_PX
+        return await self._lanes.run(lambda runtime: make_face(passage, Restorer(runtime), settings), large)
+
+    async def enlarge(self, frames: list[Pixels], anchor: int) -> tuple[Enlarged, float]:
+        def work(runtime: Runtime) -> Enlarged:
+            alignment, stack = aligned(frames, anchor)
+            restored = Restorer(runtime)(stack)
+            return Enlarged(
+                encode_png(fuse(stack), FUSED), encode_png(restored, RESTORED), alignment.positions
+            )
+
+        return await self._lanes.run(work, max(frames[anchor].shape) > _LARGE_CROP_PX)

@@ -1,0 +1,1 @@
+"""Stubs of the gRPC API, generated from `proto/`."""
