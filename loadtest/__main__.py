@@ -64,10 +64,14 @@ def main(
                 "CPU s a lap, served": round(each_s, 2),
                 "command line, whole run": f"{whole_s:.2f} (served: {each_s / whole_s:.2f} times)",
                 "command line, without start-up": f"{further_s:.2f} (served: {each_s / further_s:.2f} times)",
-                "looks in a call": round(service.metric("batch_size_sum") / service.metric("batch_size_count"), 1),
+                "looks in a call": round(
+                    service.metric("batch_size_sum") / service.metric("batch_size_count"), 1
+                ),
             }
         if nodes:
-            figures["frames by gateway"] = [service.metric("frames_total", gateway=str(n)) for n in range(nodes)]
+            figures["frames by gateway"] = [
+                service.metric("frames_total", gateway=str(n)) for n in range(nodes)
+            ]
     for name, value in figures.items():
         print(f"{name}: {value}")
 

@@ -21,7 +21,10 @@ class Clip:
     def __init__(self, path: Path) -> None:
         with av.open(str(path)) as container:
             stream = container.streams.video[0]
-            self.codec, self.extradata = stream.codec_context.codec.canonical_name, stream.codec_context.extradata
+            self.codec, self.extradata = (
+                stream.codec_context.codec.canonical_name,
+                stream.codec_context.extradata,
+            )
             self.fps = float(stream.guessed_rate or 25)
             tick = (stream.time_base or 0) * _TICKS_PER_S
             self.packets = [
@@ -81,7 +84,9 @@ class Camera:
 def play(client: Client, clip: Clip, count: int, laps: int, deaf: int = 0) -> list[Camera]:
     """The cameras start one after another, spread over the length of the clip."""
     now_s, over, total = time.monotonic() + 0.1, Event(), count + deaf
-    cameras = [Camera(clip.feed(f"camera {n}"), now_s + n * clip.seconds / total, n < deaf) for n in range(total)]
+    cameras = [
+        Camera(clip.feed(f"camera {n}"), now_s + n * clip.seconds / total, n < deaf) for n in range(total)
+    ]
     threads = [Thread(target=camera.listen, args=(client, over), daemon=True) for camera in cameras]
     _pace(clip, cameras, threads, laps * len(clip.packets))
     over.set()

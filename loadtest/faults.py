@@ -41,4 +41,6 @@ def kill_in_turn(service: Service, triton: Triton | None, video: Path, apart_s: 
         else:
             service.kill(part)
     ended = {part: job_in(service, job, "done", "failed") for part, job in jobs.items()}
-    return {f"job while the {part} died": f"{job['state']}, {job['faces']} faces" for part, job in ended.items()}
+    return {
+        f"job while the {part} died": f"{job['state']}, {job['faces']} faces" for part, job in ended.items()
+    }

@@ -59,7 +59,9 @@ def running(
 ) -> Iterator[psutil.Popen]:
     with log.open("ab") as output:
         words = [str(word) for word in command]
-        process = psutil.Popen(words, stdout=output, stderr=subprocess.STDOUT, env=environment, cwd=log.parent)
+        process = psutil.Popen(
+            words, stdout=output, stderr=subprocess.STDOUT, env=environment, cwd=log.parent
+        )
     try:
         yield process
     finally:

@@ -103,21 +103,34 @@ def serving(
         command, started = [*before, *FACESR, "serve"], []
         if nodes:
             variables["RAY_AUTH_TOKEN"], head = secrets.token_hex(32), free_port()
+            variables["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"
             started = [stack.enter_context(_node(folder, n, head, variables)) for n in range(nodes)]
-            command += ["--cluster", f"127.0.0.1:{head}"]
+            command += ["--cluster", f"127.0.0.2:{head}"]
         process = stack.enter_context(running(command, log, variables))
-        service = Service(process, started, log, http, f"127.0.0.1:{settings['grpc_port']}", token, certificate)
+        service = Service(
+            process, started, log, http, f"127.0.0.1:{settings['grpc_port']}", token, certificate
+        )
         service.wait_until_ready()
         yield service
 
 
 @contextmanager
 def _node(folder: Path, number: int, head: int, variables: dict[str, str]) -> Iterator[psutil.Popen]:
-    role = [f"--address=127.0.0.1:{head}"] if number else ["--head", f"--port={head}"]
+    role = [f"--address=127.0.0.2:{head}"] if number else ["--head", f"--port={head}"]
     # Nodes that share a machine must not share ports.
     own = ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
-    command = [*FACESR, "node", "--ip=127.0.0.1", "--num-cpus=1", f"--object-store-memory={2**28}", *role, *own]
+    command = [
+        *FACESR,
+        "node",
+        f"--ip=127.0.0.{2 + number}",
+        "--num-cpus=1",
+        f"--object-store-memory={2**28}",
+        *role,
+        *own,
+    ]
     log = folder / f"node{number}.log"
     with running(command, log, variables) as process:
         wait_for(lambda: "--block" in log.read_text() or process.poll() is not None, "a node", 120)
+        if process.poll() is not None:
+            raise RuntimeError(f"a node has exited:\n{log.read_text()}")
         yield process

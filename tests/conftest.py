@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from itertools import count
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 import facesr
 from footage import film, write_video
+from rtsp_server import rtsp_camera
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -44,6 +46,19 @@ def cli(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Skips a test whose program is not installed."""
+    return lambda name: shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+@pytest.fixture
+def camera(tmp_path, walk, program):
+    clip = write_video(tmp_path / "loop.mp4", walk + walk[::-1], g="10", bf="0")
+    with rtsp_camera(program("mediamtx"), clip) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

@@ -1,86 +1,18 @@
 """RTSP cameras, against a real server on loopback."""
 
 import json
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
-from contextlib import closing, suppress
-from itertools import count
-from types import SimpleNamespace
+from contextlib import closing
 
-import av
 import pytest
 
 from facesr.errors import InputError
 from facesr.media import rtsp
-from footage import write_video
-
-PASSWORD = "p@ss#word"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def publish(path, url, started, stop):
-    """Loop the video at its own pace, for a minute at most."""
-    with av.open(path) as source, av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as sink:
-        stream = sink.add_stream_from_template(source.streams.video[0])
-        packets = [(bytes(p), p.is_keyframe) for p in source.demux(video=0) if p.size]
-        with suppress(av.FFmpegError):
-            for index in count():
-                if stop.wait(0.04) or index > 1500:
-                    return
-                data, is_keyframe = packets[index % len(packets)]
-                packet = av.Packet(data)
-                packet.stream, packet.time_base, packet.is_keyframe = (
-                    stream,
-                    1 / source.streams.video[0].base_rate,
-                    is_keyframe,
-                )
-                packet.pts = packet.dts = index
-                sink.mux(packet)
-                started.set()
-
-
-@pytest.fixture
-def camera(tmp_path, walk):
-    if not shutil.which("mediamtx"):
-        pytest.skip("needs mediamtx")
-    port = free_port()
-    config = {
-        "rtspAddress": f"127.0.0.1:{port}",
-        "rtspTransports": ["tcp"],
-        **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
-        "authInternalUsers": [
-            {"user": "any", "permissions": [{"action": "publish"}]},
-            {"user": "viewer", "pass": PASSWORD, "permissions": [{"action": "read"}]},
-        ],
-        "paths": {"door": {}},
-    }
-    (tmp_path / "mediamtx.yml").write_text(json.dumps(config))
-    clip = write_video(tmp_path / "loop.mp4", walk + walk[::-1], g="10", bf="0")
-    started, stop = threading.Event(), threading.Event()
-    with subprocess.Popen(
-        ["mediamtx", "mediamtx.yml"], cwd=tmp_path, stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            assert any(f"127.0.0.1:{port}" in line for line in server.stdout)
-            publisher = threading.Thread(
-                target=publish, args=(clip, f"rtsp://127.0.0.1:{port}/door", started, stop)
-            )
-            publisher.start()
-            assert started.wait(20)
-            yield SimpleNamespace(url=f"rtsp://viewer:{PASSWORD}@127.0.0.1:{port}/door", drop=stop.set)
-        finally:
-            stop.set()
-            server.terminate()
-    publisher.join()
+from rtsp_server import PASSWORD
 
 
 def test_a_camera_gives_faces_and_its_password_is_kept_out(restore, camera):

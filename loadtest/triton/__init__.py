@@ -32,7 +32,10 @@ class Triton(ExitStack):
             shutil.copy(Path(__file__).with_name("model.py"), copy / "1")
 
     def start(self) -> None:
-        server, python = self._installed / "pytriton" / "tritonserver", self._installed / "venv" / "bin" / "python"
+        server, python = (
+            self._installed / "pytriton" / "tritonserver",
+            self._installed / "venv" / "bin" / "python",
+        )
         library = subprocess.check_output(
             [python, "-c", "import sysconfig; print(sysconfig.get_config_var('LIBDIR'))"], text=True
         )

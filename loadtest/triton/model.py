@@ -24,4 +24,7 @@ class TritonPythonModel:
         }
         (output,) = self._session.run(None, {name: np.concatenate(part) for name, part in parts.items()})
         ends = np.cumsum([len(part) for part in parts[self._inputs[0]]])
-        return [triton.InferenceResponse([triton.Tensor(self._output, own)]) for own in np.split(output, ends[:-1])]
+        return [
+            triton.InferenceResponse([triton.Tensor(self._output, own)])
+            for own in np.split(output, ends[:-1])
+        ]

@@ -98,12 +98,12 @@ class _Sending:
                         entry = self.ledger.add(SourceRecord(name=name, kind="camera"))
                     connections, failures = connections + 1, 0
                     self._relay(forwarder.feed, entry)
-                if entry.error:
-                    return
+                if not entry.error:
+                    stopped = "stopped on request" if self._stop.is_set() else None
+                    entry.record.ended_early = forwarder.lost or stopped
                 if not forwarder.lost:
-                    entry.record.ended_early = "stopped on request" if self._stop.is_set() else None
                     return
-                entry.record.ended_early, cause = forwarder.lost, f"{name}: {forwarder.lost}"
+                cause = f"{name}: {forwarder.lost}"
             except InputError as error:
                 cause = str(error)
                 # Trying a wrong password again would only get the account locked.

@@ -13,9 +13,12 @@ _REQUIRED = {
     "RAY_AUTH_MODE": "token",
 }
 _TUNED = {
-    # With a replica's work on one event loop, a call costs a third as much.
+    # With a replica's work on one event loop, a call needs no change of thread.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    # Regions then go straight to a replica, not through the object store. One may be a whole 8K frame.
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**29),
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
@@ -31,7 +34,7 @@ NO_TPU = {"TPU": 0.0}
 """As Ray's resources, this keeps it from asking for TPU metadata."""
 
 
-def prepare(folder: Path, loopback: bool) -> None:
+def prepare(folder: Path, alone: bool) -> None:
     """Set this process up to start Ray with nothing reported, and a home of its own in `folder`."""
     home = folder / "home"
     home.mkdir()
@@ -41,7 +44,7 @@ def prepare(folder: Path, loopback: bool) -> None:
     os.environ.update(_REQUIRED, PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
     for name, value in _TUNED.items():
         os.environ.setdefault(name, value)
-    if loopback:
+    if alone:
         # Otherwise Ray finds its address by way of a public DNS server, and listens on it.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 

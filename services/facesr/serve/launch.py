@@ -18,9 +18,10 @@ from facesr.models.local import LocalRuntime
 from facesr.serve import environment
 from facesr.serve.http.server import listen
 from facesr.serve.jobs.store import Store
-from facesr.serve.settings import ServiceSettings, is_loopback
+from facesr.serve.settings import ServiceSettings
 
 _APP = "facesr"
+_FINISH_STARTING_S = 5
 _OBJECT_STORE_BYTES = 2**29
 
 
@@ -35,7 +36,7 @@ def run_service(
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     # Ray may spill faces to its folder, so that is private, and goes with the service.
     with TemporaryDirectory(prefix="facesr-", ignore_cleanup_errors=True) as folder:
-        environment.prepare(Path(folder), not cluster or is_loopback(cluster.rpartition(":")[0]))
+        environment.prepare(Path(folder), alone=not cluster)
         if not cluster:
             os.environ["TMPDIR"] = folder
         import ray
@@ -43,7 +44,6 @@ def run_service(
         try:
             _on_signals(signal.default_int_handler)
             _start_ray(settings, cluster, folder)
-            _on_signals(signal.default_int_handler)  # Ray has put in a handler of its own.
             _serve(settings, bool(cluster), on_start)
         except KeyboardInterrupt:
             pass
@@ -59,7 +59,7 @@ def _start_ray(settings: ServiceSettings, cluster: str | None, folder: str) -> N
     import ray
 
     if cluster:
-        ray.init(cluster, logging_level=logging.ERROR)
+        ray.init(cluster, logging_level=logging.ERROR, _node_ip_address=cluster.rpartition(":")[0])
     else:
         ray.init(
             "local",
@@ -83,14 +83,25 @@ def _serve(settings: ServiceSettings, in_cluster: bool, on_start: Callable[[str 
 
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.WARNING)
     gateways, quiet = None, {"log_level": "WARNING"}
+    asked_to_stop = False
+
+    def on_signal(*_: object) -> None:
+        nonlocal asked_to_stop
+        # A gateway takes streams a moment before `serve.run` returns, and they must be drained too.
+        if not gateways and not asked_to_stop:
+            signal.alarm(_FINISH_STARTING_S)
+        asked_to_stop = True
+
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    _on_signals(on_signal)
     try:
         serve.start(proxy_location="Disabled", logging_config=quiet)
         gateways = serve.run(application(settings), name=_APP, route_prefix=None, logging_config=quiet)
+        signal.alarm(0)
         on_start(next(filter(None, gateways.broadcast("fault").results()), None))
-        while True:
-            time.sleep(0.2)
+        while not asked_to_stop:
+            time.sleep(0.1)
     finally:
-        _on_signals(signal.SIG_IGN)
         if gateways:
             # Serve would stop all three at once, and open tracks still need the restorer.
             with suppress(Exception):

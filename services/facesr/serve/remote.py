@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
+from grpc import RpcError
 from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
@@ -124,7 +125,7 @@ class RemoteEngine:
         try:
             async with asyncio.timeout(limit_s):
                 return await response
-        except (RayError, RayServeException, UnavailableError, TimeoutError) as error:
+        except (RayError, RayServeException, RpcError, UnavailableError, TimeoutError) as error:
             response.cancel()
             self._metrics.errors.labels(role).inc()
             cause = error.cause if isinstance(error, RayTaskError) else error

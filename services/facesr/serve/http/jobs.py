@@ -63,12 +63,14 @@ def job_routes(context: Context, shelf: Shelf, on_accept: Callable[[], None]) ->
         owner: Owner, limit: Annotated[int, Query(ge=1, le=200)] = 50, before: str | None = None
     ) -> JobPage:
         """Your jobs, newest first."""
-        stored = [job for job in shelf.of(owner) if before is None or job.id < before]
-        jobs = []
-        for job in stored[:limit]:
-            with suppress(NotFoundError):
-                jobs.append(shelf.describe(job))
-        return JobPage(jobs=jobs, next=stored[limit - 1].id if len(stored) > limit else None)
+        jobs: list[Job] = []
+        for job in shelf.of(owner):
+            if before is None or job.id < before:
+                with suppress(NotFoundError):
+                    jobs.append(shelf.describe(job))
+            if len(jobs) > limit:
+                return JobPage(jobs=jobs[:limit], next=jobs[limit - 1].id)
+        return JobPage(jobs=jobs, next=None)
 
     @router.get("/{job_id}")
     def get_job(owner: Owner, job_id: str) -> Job:

@@ -1,7 +1,7 @@
 """The few file operations that jobs need, on a local folder or on S3."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -71,7 +71,7 @@ class Store:
         """A reader sees all of the old file or all of the new."""
         with _explained():
             if self._local:
-                self._draft(path, data).replace(self._full(path))
+                self._publish(path, data, os.replace)
             else:
                 self._fs.pipe_file(self._full(path), data)
 
@@ -80,11 +80,7 @@ class Store:
         with _explained():
             try:
                 if self._local:
-                    draft = self._draft(path, data)
-                    try:
-                        os.link(draft, self._full(path))
-                    finally:
-                        draft.unlink()
+                    self._publish(path, data, os.link)
                 else:
                     self._fs.pipe_file(self._full(path), data, mode="create")
             except OSError:
@@ -101,12 +97,22 @@ class Store:
     def _full(self, path: str) -> str:
         return f"{self._root}/{path}"
 
-    def _draft(self, path: str, data: bytes) -> Path:
+    def _publish(self, path: str, data: bytes, name_it: Callable[[Path, Path], None]) -> None:
+        """Write a local file aside, and give it its name only once it is whole."""
         folder, slash, _ = path.rpartition("/")
-        draft = f"{folder}{slash}.{uuid4().hex}"
-        with self.writing(draft) as file:
+        with self.writing(aside := f"{folder}{slash}.{uuid4().hex}") as file:
             file.write(data)
-        return Path(self._full(draft))
+        draft = Path(self._full(aside))
+        try:
+            name_it(draft, Path(self._full(path)))
+        finally:
+            draft.unlink(missing_ok=True)
+        # The name, too, must survive a power cut.
+        descriptor = os.open(draft.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

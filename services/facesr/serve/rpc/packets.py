@@ -26,7 +26,7 @@ class PacketSource:
         given, resume = opening.packets, opening.resume
         if given.codec not in wire.CODECS:
             raise InputError("the packets' codec must be H.264, H.265 or JPEG")
-        if not all(abs(value) < 1e15 for value in (resume.start_time_s, resume.time_s, resume.clock_s)):
+        if not all(abs(value) < 1e15 for _, value in resume.ListFields()):
             raise InputError("`resume` must be given back as it came in an Ack")
         self.record = SourceRecord(
             name=opening.name,

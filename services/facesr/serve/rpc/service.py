@@ -8,9 +8,10 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from facesr import wire
-from facesr.errors import BusyError, StalledError, UnavailableError
+from facesr.errors import BusyError, InputError, StalledError, UnavailableError
 from facesr.serve.access import owner_of
 from facesr.serve.bursts import Bursts
 from facesr.serve.context import STOPPING, Context
@@ -92,6 +93,8 @@ async def _opening(call: Call) -> pb.Open:
     try:
         async with asyncio.timeout(_OPEN_S):
             first = await call.read()
+    except DecodeError:
+        raise InputError("a message is not a StreamCameraRequest") from None
     except TimeoutError:
         raise StalledError(f"no Open came within {_OPEN_S} s") from None
     return first.open if isinstance(first, pb.StreamCameraRequest) else pb.Open()

@@ -111,5 +111,5 @@ def _check(opening: pb.Open, max_bytes: int) -> None:
         raise LimitError(f"{opening.name}: the limit is {MAX_FILES} files")
     if opening.container.size + sum(file.size for file in files) > max_bytes:
         raise LimitError(f"{opening.name}: past this server's limit of {max_bytes / 10**6:g} MB; split it")
-    if max(opening.faces_before, opening.tracks_before, opening.resume.packet >> 16) >= 2**31:
-        raise InputError("the numbers to go on from must be those that were received")
+    if max(opening.faces_before, opening.tracks_before) >= 2**31:
+        raise InputError("`faces_before` and `tracks_before` must be numbers that were received")

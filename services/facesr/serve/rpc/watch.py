@@ -51,10 +51,9 @@ class Watch:
         self._send(provenance=provenance(self._context.engine, self._settings).model_dump())
         try:
             self._follow(source)
-        except InputError:
+        except InputError as error:
             # Footage that was cut short is not at fault for that.
-            if not self._inbox.cut_short:
-                raise
+            self._inbox.cut_short = self._inbox.cut_short or error
         if self._outbox.abandoned:
             return
         self._report(self._camera.flush())
