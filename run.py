@@ -16,6 +16,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+EXTRAS = {
+    **dict.fromkeys(["train", "export", "evaluate"], "[train]"),
+    **dict.fromkeys(["serve", "node"], "[serve]"),
+    "stream": "[client]",
+}
 
 
 def set_up(extras: str) -> None:
@@ -44,6 +49,12 @@ def set_up(extras: str) -> None:
     stamp.touch()
 
 
+def extras_for(words: list[str]) -> str:
+    if words[:1] == ["export"] and "--tensorrt" in words:
+        return "[tensorrt]"
+    return EXTRAS.get(words[0], "") if words else ""
+
+
 def main(words: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("facesr needs Python 3.11 or later.")
@@ -52,7 +63,7 @@ def main(words: list[str]) -> None:
         os.chdir(ROOT)
         command = [str(PYTHON), "-m", "pytest", *words[1:]]
     else:
-        set_up("[train]" if words[:1] in (["train"], ["export"], ["evaluate"]) else "")
+        set_up(extras_for(words))
         command = [str(PYTHON), "-m", "facesr", *(words or ["demo"])]
     if os.name != "nt":
         os.execv(PYTHON, command)

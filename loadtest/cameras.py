@@ -10,9 +10,8 @@ from threading import Event, Thread
 import av
 
 from facesr import FacesrError
-from facesr.client import Client, PacketFeed
-from facesr.record import Face, FaceDetails, Provenance
-from facesr.v1.faces_pb2 import Ack
+from facesr.client import Ack, Client, Face, PacketFeed, Provenance
+from facesr.record import FaceDetails
 
 _TICKS_PER_S = 90_000
 

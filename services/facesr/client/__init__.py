@@ -3,5 +3,19 @@
 from facesr.client.connection import Client, Event
 from facesr.client.feeds import FileFeed, PacketFeed
 from facesr.client.forwarding import stream
+from facesr.record import Face, Provenance
+from facesr.settings import Options
+from facesr.v1.faces_pb2 import Ack, TrackEvent
 
-__all__ = ["Client", "Event", "FileFeed", "PacketFeed", "stream"]
+__all__ = [
+    "Ack",
+    "Client",
+    "Event",
+    "Face",
+    "FileFeed",
+    "Options",
+    "PacketFeed",
+    "Provenance",
+    "TrackEvent",
+    "stream",
+]
