@@ -86,7 +86,7 @@ def serving(
     **settings: Any,
 ) -> Iterator[Service]:
     """`settings` are the service's. With `nodes`, it runs on a cluster of so many, each with one CPU."""
-    settings = {"http_port": free_port(), "grpc_port": free_port(), "store": folder / "store"} | settings
+    settings = {"http_port": free_port(), "grpc_port": free_port(), "store": folder / "store", **settings}
     variables = {**os.environ, **(environment or {})}
     variables |= {f"FACESR_{name.upper()}": str(value) for name, value in settings.items()}
     token = settings["tokens"].split()[0].partition(":")[2] if "tokens" in settings else None

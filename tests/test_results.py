@@ -63,6 +63,6 @@ def test_the_report_shows_each_picture(restore, clip):
     (face,) = restore(clip).faces
 
     report = (restore.out / "report.html").read_text()
-    assert all(f'src="{path}"' in report for _, path in face.images)
+    assert all(f'src="./{path}"' in report for _, path in face.images)
     assert "not an identification" in report
     assert "http" not in report

@@ -8,22 +8,39 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from facesr.api.detecting import FaceFinder, detect
     from facesr.api.restoring import restore
+    from facesr.api.revising import revise
     from facesr.api.upscaling import upscale, upscaler
+    from facesr.api.verifying import verify
     from facesr.errors import FacesrError
-    from facesr.record import Manifest
+    from facesr.record import Choice, Manifest
     from facesr.settings import Settings
 
-__all__ = ["FaceFinder", "FacesrError", "Manifest", "Settings", "detect", "restore", "upscale", "upscaler"]
+__all__ = [
+    "Choice",
+    "FaceFinder",
+    "FacesrError",
+    "Manifest",
+    "Settings",
+    "detect",
+    "restore",
+    "revise",
+    "upscale",
+    "upscaler",
+    "verify",
+]
 
 _HOMES = {
+    "Choice": "record",
     "FaceFinder": "api.detecting",
     "FacesrError": "errors",
     "Manifest": "record",
     "Settings": "settings",
     "detect": "api.detecting",
     "restore": "api.restoring",
+    "revise": "api.revising",
     "upscale": "api.upscaling",
     "upscaler": "api.upscaling",
+    "verify": "api.verifying",
 }
 
 

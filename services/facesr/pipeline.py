@@ -7,7 +7,7 @@ finished bursts to the restorer, so both can be anywhere; `passages_in` is the p
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from facesr.arrays import Floats, Pixels
@@ -17,6 +17,7 @@ from facesr.settings import Settings
 from facesr.stages.align import Alignment, align, enlarge
 from facesr.stages.buffer import Burst, View
 from facesr.stages.detect import Region
+from facesr.stages.fidelity import MIN_AGREEMENT, MIN_FACE_SCORE, Fidelity, measure
 from facesr.stages.fuse import fuse
 from facesr.stages.motion import Lookout
 from facesr.stages.track import Track
@@ -56,6 +57,7 @@ class Still:
     fused: Pixels
     restored: Pixels | None
     not_restored: str | None
+    fidelity: Fidelity | None = None
 
 
 class Camera:
@@ -165,16 +167,42 @@ def aligned(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -
 
 
 def make_still(burst: Burst, restore: Restore, settings: Settings) -> Still:
-    anchor = burst.views[0]
+    """It uses only what the record keeps of the burst, so that the record can make it again."""
+    anchor = replace(burst.views[0], box=burst.views[0].box.round(2))
     if len(anchor.rgb) > _MAX_ENLARGED_PX:
         return Still(
             [anchor], [1.0], anchor.rgb, anchor.rgb, None, "the face is large and needs no enlarging"
         )
-    alignment, stack = aligned([view.rgb for view in burst.views], 0, anchor.box_in_crop)
-    reason = None
+    views = [anchor, *sorted(burst.views[1:], key=lambda view: (view.moment.index, view.moment.field))]
+    alignment, stack = aligned([view.rgb for view in views], 0, anchor.box_in_crop)
+    views = [views[position] for position in alignment.positions]
+    restored = fidelity = None
     if anchor.size_px < settings.min_restore_px:
-        reason = f"the face is under {settings.min_restore_px:g} px, too small to restore honestly"
+        reason: str | None = (
+            f"the face is under {settings.min_restore_px:g} px, too small to restore honestly"
+        )
     elif anchor.size_px > settings.max_restore_px:
         reason = f"the face is over {settings.max_restore_px:g} px and needs no enlarging"
-    views = [burst.views[position] for position in alignment.positions]
-    return Still(views, alignment.fits, anchor.rgb, fuse(stack), None if reason else restore(stack), reason)
+    else:
+        names = [view.moment.index for view in views]
+        restored, fidelity, reason = checked(
+            stack, anchor.box_in_crop, round(anchor.score, 3), names, restore
+        )
+    return Still(views, alignment.fits, anchor.rgb, fuse(stack), restored, reason, fidelity)
+
+
+def checked(
+    stack: Pixels, face: Floats, score: float, names: Sequence[int], restore: Restore
+) -> tuple[Pixels | None, Fidelity | None, str | None]:
+    """The restored picture and its fidelity, or why the frames, so named, do not support one."""
+    if score < MIN_FACE_SCORE:
+        return None, None, "the detector sees no face here, and the restorer knows only faces"
+    restored = restore(stack)
+    fidelity = measure(restored, stack, face)
+    against = sorted(
+        {name for name, it in zip(names, fidelity.agreements, strict=True) if it < MIN_AGREEMENT}
+    )
+    if not against:
+        return restored, fidelity, None
+    frames = f"frame{'s' * (len(against) > 1)} {', '.join(map(str, against))}"
+    return None, fidelity, f"the restored face does not agree with {frames}"

@@ -1,9 +1,12 @@
 """The schema of `manifest.json`: what was read, what made the pictures, and from which pixels."""
 
 from dataclasses import dataclass
-from typing import Literal
+from datetime import datetime
+from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, model_validator
+
+from facesr.errors import InputError, NotFoundError
 
 Box = tuple[float, float, float, float]
 
@@ -78,6 +81,9 @@ class ModelRecord(BaseModel):
     role: str
     sha256: str
     runtime: str
+    processor: str | None = None
+    """Set where the model ran in process. The same one gives the same bytes."""
+    trained_on: str | None = None
 
 
 class FrameRecord(BaseModel):
@@ -89,6 +95,8 @@ class FrameRecord(BaseModel):
     """The rectangle that was cut from this frame. It may reach past the picture's edge."""
     fit: float
     """Correlation with the anchor's face after alignment."""
+    agreement: float | None = None
+    """How well it matches the restored face, once that is degraded again. 1 is exactly."""
 
 
 class ImageRecord(BaseModel):
@@ -109,6 +117,8 @@ class FaceDetails(BaseModel):
     frames: list[FrameRecord]
     not_restored: str | None = None
     """Why there is no restored picture."""
+    fidelity_db: float | None = None
+    """PSNR of the restored face, shrunk back to the camera's grid, against the anchor."""
 
     @property
     def anchor_frame(self) -> FrameRecord:
@@ -121,8 +131,55 @@ class _Filing(BaseModel):
     images: ImageRecord
 
 
+class Provenance(BaseModel):
+    """What made a result."""
+
+    software: dict[str, str]
+    models: list[ModelRecord]
+    settings: dict[str, str | float | None]
+
+
+class Choice(BaseModel):
+    """A person's word over the machine's: other frames for a `face`, or a `box` around a missed one."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    face: str | None = None
+    leave_out: list[NonNegativeInt] = Field(default=[], max_length=64)
+    anchor: NonNegativeInt | None = None
+    source: str | None = None
+    """Needed only where the result has several."""
+    box: Box | None = None
+    time_s: NonNegativeFloat | None = None
+    frame: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        moments = (self.time_s is not None) + (self.frame is not None)
+        changed = bool(self.leave_out) or self.anchor is not None
+        if self.face and changed and not (self.box or moments):
+            return self
+        if self.box and moments == 1 and not (self.face or changed):
+            return self
+        raise ValueError("give a face with frames to leave out or an anchor; or a box with a time or a frame")
+
+
+class Revision(BaseModel):
+    choice: Choice
+    made: datetime
+    by: str | None
+    """The owner of the API token, where there was one."""
+    software: dict[str, str]
+    models: list[ModelRecord]
+
+
 class FaceRecord(FaceDetails, _Filing):
     """A face in a result folder."""
+
+    sha256: dict[str, str] = {}
+    """Of each picture's file, by its kind."""
+    revision: Revision | None = None
+    """Set where a person's choice made this face."""
 
 
 @dataclass(frozen=True)
@@ -139,14 +196,6 @@ class Face:
     restored: bytes | None
 
 
-class Provenance(BaseModel):
-    """What made a result."""
-
-    software: dict[str, str]
-    models: list[ModelRecord]
-    settings: dict[str, str | float | None]
-
-
 class Manifest(BaseModel):
     format: Literal[1] = 1
     software: dict[str, str]
@@ -156,3 +205,16 @@ class Manifest(BaseModel):
     models: list[ModelRecord]
     settings: dict[str, str | float | None]
     faces: list[FaceRecord]
+
+    def face(self, face_id: str) -> FaceRecord:
+        if found := next((face for face in self.faces if face.id == face_id), None):
+            return found
+        raise NotFoundError(f"the result has no face '{face_id}'")
+
+    def source(self, name: str | None) -> SourceRecord:
+        """With no name, the only one."""
+        if name is None and len(self.sources) > 1:
+            raise InputError("the result has several sources; name one")
+        if found := next((source for source in self.sources if name in (None, source.name)), None):
+            return found
+        raise NotFoundError(f"the result has no source '{name}'")

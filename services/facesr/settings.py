@@ -1,8 +1,9 @@
 """Every setting of the pipeline, with its default."""
 
+from math import inf
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from facesr.errors import SettingsError
 
@@ -18,6 +19,9 @@ class Options(BaseModel):
     """A video pixel's width over its height, in place of what the file says."""
     max_seconds: float | None = Field(default=None, gt=0)
     """Stop after this much of each video or camera."""
+    start_s: float | None = Field(default=None, ge=0)
+    end_s: float | None = Field(default=None, gt=0)
+    """Search only between these times of each video. Frames keep their numbers and times."""
 
     looks_per_s: float = Field(default=4, gt=0)
     """How often the detector looks at what moves, in media time."""
@@ -25,6 +29,15 @@ class Options(BaseModel):
     """The detector's score that a face must reach to be reported."""
     min_face_px: float = Field(default=10, ge=4)
     """Smaller faces are not tracked."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.start_s and self.is_over(self.start_s):
+            raise ValueError("the start must come before the end")
+        return self
+
+    def is_over(self, clock_s: float) -> bool:
+        return clock_s >= (self.max_seconds or inf) or clock_s > (self.end_s or inf)
 
     @classmethod
     def of(cls, **values: Any) -> Self:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import facesr
 from facesr.demo.scene import Walker
@@ -94,3 +95,32 @@ def s3(tmp_path_factory, program):
             S3FileSystem().mkdir("cases")
             yield environment
         server.kill()
+
+
+@pytest.fixture(scope="session")
+def browser(program):
+    # Chromium would call its maker's servers. Here it can resolve no name at all.
+    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program("chromium"), args=quiet, chromium_sandbox=os.geteuid() != 0
+        )
+
+
+@pytest.fixture
+def browse(browser):
+    """Opens a service's page. A script error, a pop-up or an outside request fails the test."""
+    context, faults = browser.new_context(ignore_https_errors=True), []
+
+    def open_page(service):
+        page, own = context.new_page(), (str(service.http.base_url), "file:", "blob:", "data:")
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(own[0])
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults

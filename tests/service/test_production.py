@@ -7,14 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from calls import download, finals, result_in
+from calls import download, finals, pushed, result_in
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from playwright.sync_api import expect
 from s3fs import S3FileSystem
 
-from facesr.client import FileFeed
+from facesr.client import Face, FileFeed
 from facesr.errors import AccessError, UnavailableError
+from loadtest.cameras import Clip
 from loadtest.faults import job_in, submit
 from loadtest.processes import family, free_port, running, wait_for
 from loadtest.service import serving
@@ -94,7 +96,14 @@ def test_a_job_lives_in_s3_and_belongs_to_its_owner(tmp_path, cluster, hall):
     assert len(pictures) == 6
     assert all(model["runtime"].startswith("Triton 2.") for model in manifest["models"])
     assert cluster.http.get("/v1/jobs", headers=bob).json()["jobs"] == []
-    for method, path in [("GET", ""), ("GET", "/result.zip"), ("POST", "/cancel"), ("DELETE", "")]:
+    for method, path in [
+        ("GET", ""),
+        ("GET", "/frame?index=0"),
+        ("GET", "/faces/1-001-fused.png"),
+        ("GET", "/result.zip"),
+        ("POST", "/cancel"),
+        ("DELETE", ""),
+    ]:
         assert cluster.http.request(method, job + path, headers=bob).status_code == 404
     bucket = S3FileSystem(use_listings_cache=False)
     assert any(path.endswith("restored.png") for path in bucket.find("cases/jobs"))
@@ -117,6 +126,38 @@ def test_nothing_is_done_without_a_token(cluster, clip, token):
         list(cluster.client(token=token).stream(FileFeed(clip)))
     with pytest.raises(AccessError):
         cluster.client(token=token).restore_burst([b"x"])
+
+
+def test_the_page_signs_in_and_reads_frames_from_s3(browse, cluster, hall):
+    job_in(cluster, submit(cluster, hall), "done")
+    page = browse(cluster)
+
+    for token in ("wrong", ANN):
+        page.get_by_label("API token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_text("hall.mp4" if token == ANN else "not one of this server's")).to_be_visible()
+    page.get_by_text("hall.mp4").click()
+    page.locator(".card").last.click()
+    expect(page.locator(".strip img[src^=data]")).to_have_count(7)
+    page.locator(".strip input[type=radio]:not(:checked)").first.check()
+    page.get_by_role("button", name="Restore again").click()
+
+    expect(page.locator("dl")).to_contain_text("by ann")
+    assert ANN not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_a_live_camera_is_seen_through_any_gateway_by_its_owner_alone(cluster, hall):
+    feed, bob = pushed(Clip(hall)), {"Authorization": f"Bearer {BOB}"}
+    events = cluster.client().stream(feed)
+    next(event for event in events if isinstance(event, Face))
+
+    for _ in range(6):
+        (camera,) = cluster.http.get("/v1/cameras").json()
+        picture = f"/v1/cameras/{camera['id']}/{camera['faces'][-1]['images']['fused']}"
+        assert cluster.http.get(picture).content.startswith(b"\x89PNG")
+        assert cluster.http.get(picture, headers=bob).status_code == 404
+        assert cluster.http.get("/v1/cameras", headers=bob).json() == []
+    events.close()
 
 
 def test_the_command_uses_tls_and_the_token(cli, cluster, clip):

@@ -5,12 +5,13 @@ from typing import Protocol
 
 import av
 import cv2
+import numpy as np
 
 from facesr import __version__
 from facesr.api.describe import make_face
 from facesr.boxes import Detections
 from facesr.media.source import printable
-from facesr.models.catalogue import find_model
+from facesr.models.catalogue import TRAINED_ON, find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime
 from facesr.pipeline import Passage
@@ -31,28 +32,37 @@ class Engine(Protocol):
 class LocalEngine:
     def __init__(self, settings: Settings) -> None:
         self._detector = Detector(LocalRuntime(find_model("detector", settings.detector)))
-        self._restorer = Restorer(LocalRuntime(find_model("restorer", settings.restorer)))
+        self.restorer = Restorer(LocalRuntime(find_model("restorer", settings.restorer)))
 
     def models(self) -> list[ModelRecord]:
-        return [model_record(stage.runtime) for stage in (self._detector, self._restorer)]
+        return [model_record(stage.runtime) for stage in (self._detector, self.restorer)]
 
     def detect(self, regions: Sequence[Region], min_score: float) -> Detections:
         return self._detector(regions, min_score)
 
     def face(self, passage: Passage, settings: Settings) -> Face:
-        return make_face(passage, self._restorer, settings)
+        return make_face(passage, self.restorer, settings)
 
 
 def model_record(runtime: Runtime) -> ModelRecord:
     model = runtime.model
     return ModelRecord(
-        name=printable(model.name), role=model.role, sha256=model.sha256, runtime=runtime.description
+        name=printable(model.name),
+        role=model.role,
+        sha256=model.sha256,
+        runtime=runtime.description,
+        processor=runtime.processor,
+        trained_on=TRAINED_ON.get(model.name),
     )
+
+
+def software() -> dict[str, str]:
+    return {"facesr": __version__, "PyAV": av.__version__, "OpenCV": cv2.__version__, "NumPy": np.__version__}
 
 
 def provenance(engine: Engine, settings: Settings) -> Provenance:
     return Provenance(
-        software={"facesr": __version__, "PyAV": av.__version__, "OpenCV": cv2.__version__},
+        software=software(),
         models=engine.models(),
         settings=settings.model_dump(),
     )

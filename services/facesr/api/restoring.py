@@ -49,6 +49,7 @@ def restore_sources(
     settings: Settings,
     on_progress: Callable[[Progress], None],
     stop: Event,
+    on_face: Callable[[FaceRecord], None] = lambda _: None,
 ) -> Manifest:
     """Put each source's pictures in the folder, and return the manifest that would finish it."""
     faces: list[FaceRecord] = []
@@ -80,6 +81,7 @@ def restore_sources(
         for passage in passages_in(watched(source, done, found), engine.detect, settings, live):
             face = engine.face(passage, settings)
             found[face.number] = folder.put_face(done + 1, source.record.name, face)
+            on_face(found[face.number])
         faces += sorted(found.values(), key=lambda face: face.anchor)
 
     if len(failures) == len(sources):

@@ -103,3 +103,15 @@ def wider(
             {"detector": "YuNet", "pictures": len(truths), **score_detector(truths, YuNet(peer, MIN_SCORE))}
         )
     print_table(rows)
+
+
+@app.command()
+def fidelity(
+    folders: Annotated[list[Path], typer.Argument(help="Sets of bursts in MLFDB's layout, with labels.")],
+    background: Annotated[Path, typer.Option(help="A video with few or no faces.")],
+) -> None:
+    """How the fidelity score follows the true error, and which bursts it withholds."""
+    from facesr.evaluation.fidelity import score_fidelity
+
+    sets = {folder.name: score_fidelity(folder, background) for folder in folders}
+    print_table([{"": row, **{name: it[row] for name, it in sets.items()}} for row in sets[folders[0].name]])

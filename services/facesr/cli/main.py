@@ -9,6 +9,7 @@ import typer
 from facesr import __version__
 from facesr.cli import (
     benchmark,
+    case,
     dataset,
     demo,
     detect,
@@ -36,6 +37,9 @@ app = typer.Typer(
 for command in (restore.restore, demo.demo, detect.detect, upscale.upscale, serve.serve, stream.stream):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(serve.node)
+app.command()(case.revise)
+app.command()(case.verify)
+app.command()(case.report)
 app.command()(train.train)
 app.command()(export.export)
 app.add_typer(dataset.app, name="dataset")

@@ -18,6 +18,8 @@ PixelAspectOption = Annotated[
     float | None, typer.Option(help="Pixel width over height, where the file lacks it: 2 for 1080N.")
 ]
 MaxSecondsOption = Annotated[float | None, typer.Option(help="Stop after this much of each video or camera.")]
+StartOption = Annotated[float | None, typer.Option("--start", help="Search from this second of each video.")]
+EndOption = Annotated[float | None, typer.Option("--end", help="Search up to this second.")]
 MinScoreOption = Annotated[
     float | None, typer.Option(help="The detector's score, 0 to 1, that a face must reach.")
 ]

@@ -58,7 +58,7 @@ class Decoder:
             time_s, clock_s = timeline.advance(
                 None if unstamped else float((self.stamp or 0) * coding.time_base)
             )
-            if self._settings.max_seconds and clock_s >= self._settings.max_seconds:
+            if self._settings.is_over(clock_s):
                 return
             if not record.width:
                 record.flipped, record.rotation = upright.orientation(decoded)
@@ -68,7 +68,8 @@ class Decoder:
             record.damaged_frames += decoded.is_corrupt
             record.duration_s = round(clock_s + timeline.period_s, 6)
             record.timestamp_jumps = timeline.jumps
-            yield from self._upright(decoded, moment, min(timeline.period_s, 1 / coding.fps) / 2)
+            if clock_s >= (self._settings.start_s or 0):
+                yield from self._upright(decoded, moment, min(timeline.period_s, 1 / coding.fps) / 2)
         self.reached_end = True
 
     def _upright(self, decoded: av.VideoFrame, moment: Moment, field_s: float) -> Iterator[Frame]:

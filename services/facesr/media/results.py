@@ -1,11 +1,14 @@
 """Writes a result folder. The manifest comes last, so a folder that has one is complete."""
 
+import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from facesr.errors import OutputError
+from pydantic import ValidationError
+
+from facesr.errors import InputError, OutputError, SettingsError
 from facesr.media.report import render_report
 from facesr.record import Face, FaceRecord, ImageRecord, Manifest
 
@@ -19,6 +22,39 @@ def writing_to(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OutputError(f"{folder}: cannot write there ({error.strerror})") from error
+
+
+def filed(face_id: str, source: str, face: Face) -> tuple[FaceRecord, dict[str, bytes]]:
+    """The face's record, and its pictures by their paths in a result folder."""
+    pictures = {kind: png for kind in ImageRecord.model_fields if (png := getattr(face, kind))}
+    paths = {kind: _picture_path(face_id, kind) for kind in pictures}
+    record = FaceRecord(
+        id=face_id,
+        source=source,
+        images=ImageRecord.model_validate({"restored": None, **paths}),
+        sha256={kind: hashlib.sha256(png).hexdigest() for kind, png in pictures.items()},
+        **dict(face.details),
+    )
+    return record, {paths[kind]: png for kind, png in pictures.items()}
+
+
+def _picture_path(face_id: str, kind: str) -> str:
+    return f"{FACES}/{face_id}-{kind}.png"
+
+
+def manifest_json(manifest: Manifest) -> bytes:
+    return manifest.model_dump_json(indent=1).encode()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        return Manifest.model_validate_json((folder / MANIFEST).read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{folder}: not a result folder ({MANIFEST}: {error.strerror})") from error
+    except ValidationError as error:
+        raise InputError(str(SettingsError.from_validation(error, str(folder / MANIFEST)))) from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{folder / MANIFEST}: not UTF-8 text") from error
 
 
 class ResultFolder:
@@ -56,18 +92,12 @@ class ResultFolder:
 
     def put_face(self, source_number: int, source: str, face: Face) -> FaceRecord:
         """Write a face's pictures, in place of any earlier ones of its number."""
-        face_id = f"{source_number}-{face.number:03d}"
-        paths: dict[str, str | None] = {}
+        record, files = filed(f"{source_number}-{face.number:03d}", source, face)
         with writing_to(self.path / FACES):
-            for kind in ImageRecord.model_fields:
-                relative = f"{FACES}/{face_id}-{kind}.png"
-                if png := getattr(face, kind):
-                    (self.path / relative).write_bytes(png)
-                else:
-                    (self.path / relative).unlink(missing_ok=True)
-                paths[kind] = relative if png else None
-        images = ImageRecord.model_validate(paths)
-        return FaceRecord(id=face_id, source=source, images=images, **dict(face.details))
+            (self.path / _picture_path(record.id, "restored")).unlink(missing_ok=True)
+            for relative, png in files.items():
+                (self.path / relative).write_bytes(png)
+        return record
 
     def remove_face(self, face: FaceRecord) -> None:
         for _, relative in face.images:
@@ -78,5 +108,5 @@ class ResultFolder:
         with writing_to(self.path):
             (self.path / REPORT).write_text(render_report(manifest), "utf-8")
             partial = self.path / FACES / f"{MANIFEST}.partial"
-            partial.write_text(manifest.model_dump_json(indent=1), "utf-8")
+            partial.write_bytes(manifest_json(manifest))
             partial.replace(self.path / MANIFEST)

@@ -1,7 +1,7 @@
 """Stills as a source: one picture, or numbered frames."""
 
 import hashlib
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from pathlib import Path
 
 from facesr.errors import InputError
@@ -10,6 +10,10 @@ from facesr.media.source import ASSUMED_FPS, file_sha256, printable
 from facesr.media.stills import read_still
 from facesr.record import SourceRecord
 from facesr.settings import Settings
+
+
+def sequence_sha256(hashes: Iterable[str]) -> str:
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
 class Stills:
@@ -21,13 +25,14 @@ class Stills:
         self.record = SourceRecord(name=name, kind="still")
         self.expected_frames: int | None = len(paths)
         self.paths, self._fps = paths, settings.fps or ASSUMED_FPS
+        self._start_s, self._end_s = settings.start_s, settings.end_s
         if len(paths) > 1:
             self.record.kind, self.record.assumed_fps = "sequence", self._fps
             self.record.files = self._names
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, first: int = 0) -> Generator[Frame, None, None]:
         record, hashes, errors = self.record, [], []
-        for index, path in enumerate(self.paths):
+        for index, path in enumerate(self.paths[first:], first):
             try:
                 still = read_still(path)
             except InputError as error:
@@ -42,11 +47,13 @@ class Stills:
             if still.pages > 1:
                 record.ended_early = f"only the first of {still.pages} pages of {self._names[index]} was read"
             record.frames += 1
-            yield Frame(picture, Moment(index, index / self._fps, index / self._fps), standalone=True)
-        if not hashes:
+            time_s = index / self._fps
+            if len(self.paths) == 1 or (self._start_s or 0) <= time_s <= (self._end_s or time_s):
+                yield Frame(picture, Moment(index, time_s, time_s), standalone=True)
+        if errors and not hashes:
             raise errors[0]
-        if record.kind == "still":
+        if record.kind == "still" and hashes:
             record.sha256 = hashes[0]
         else:
-            record.sha256 = hashlib.sha256("".join(hashes).encode()).hexdigest()
+            record.sha256 = sequence_sha256(hashes)
             record.duration_s = len(self.paths) / self._fps

@@ -51,7 +51,7 @@ def read_still(path: Path) -> Still:
     return _read(path, str(path))
 
 
-def decode_still(data: bytes, label: str, max_side_px: int) -> Still:
+def decode_still(data: bytes, label: str, max_side_px: int | None = None) -> Still:
     return _read(BytesIO(data), label, max_side_px)
 
 

@@ -67,15 +67,17 @@ class Video:
         self._label = str(location) if isinstance(location, Path) else name
 
     def frames(self) -> Generator[Frame, None, None]:
-        with self._open() as container:
+        with self.open() as container:
             stream = video_stream(container, self._label)
-            if isinstance(self.location, Path):
+            if isinstance(self.location, Path) and not self.record.sha256:
                 self.record.sha256 = file_sha256(self.location)
             yield from self._decoded(container, stream)
         if not self.record.frames:
             raise InputError(f"{self._label}: no frame of its video could be decoded")
+        if not self.record.width:
+            raise InputError(f"{self._label}: it has no frame in the time range that was asked for")
 
-    def _open(self) -> AbstractContextManager[InputContainer]:
+    def open(self) -> AbstractContextManager[InputContainer]:
         if isinstance(self.location, str):
             return open_camera(self.location)
         if isinstance(self.location, Path):
@@ -98,7 +100,7 @@ class Video:
             in_decoding_time=container.format.name == "avi",
         )
         decoder = Decoder(coding, record, self._settings, self._label)
-        yield from decoder.frames(self._packets(container, stream))
+        yield from decoder.frames(self._packets(container, stream, decoder))
         # A header may count frames that the recorder dropped, so the time must fall short too.
         promised_s = float(stream.frames / (stream.average_rate or fps))
         short = stream.frames > decoder.packets and promised_s > record.duration_s + _SHORTFALL_S
@@ -106,7 +108,7 @@ class Video:
             record.ended_early = f"the file stops short of the {promised_s:.1f} s that its header gives"
 
     def _packets(
-        self, container: InputContainer, stream: av.VideoStream
+        self, container: InputContainer, stream: av.VideoStream, decoder: Decoder
     ) -> Iterator["av.Packet[av.VideoStream]"]:
         """A broken end is noted, not raised."""
         try:

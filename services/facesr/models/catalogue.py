@@ -20,6 +20,14 @@ SHIPPED: dict[Role, dict[str, str]] = {
     "restorer": {"unet-geu2": "unet-geu2"},
 }
 """By role, each name that users give, with its folder in the model repository."""
+TRAINED_ON = {
+    "efficientsrface-small": "Photographs from WIDER FACE and FDDB, with simulated camera damage.",
+    "unet-geu2": (
+        "Faces from LFW, WIDER FACE and sample clips of CelebV-Text, CelebV-HQ, SpeakerVid-5M, LRS3 and "
+        "GRID, mostly frontal, with simulated camera damage."
+    ),
+}
+"""For reports. The model cards have the rest."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import cv2
 from numpy.typing import NDArray
 
 from facesr.errors import ModelError
@@ -56,6 +57,10 @@ class LocalRuntime:
         if tuple(port.any_name for port in compiled.inputs) != INPUTS[model.role]:
             raise ModelError(f"{model.path} is not a {model.role} from `facesr export`")
         self._request = compiled.create_infer_request()
+        # Cloud machines of several generations share a name, so their instructions count too.
+        name = openvino.Core().get_property("CPU", "FULL_DEVICE_NAME").strip()
+        usable = (word.lstrip("*") for word in cv2.getCPUFeaturesLine().split() if not word.endswith("?"))
+        self.processor: str | None = f"{name}, {platform.system()}, {' '.join(usable)}"
 
     @property
     def description(self) -> str:

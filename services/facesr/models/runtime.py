@@ -10,6 +10,8 @@ from facesr.models.catalogue import Model
 
 class Runtime(Protocol):
     model: Model
+    processor: str | None
+    """None where it is not known."""
     any_shape: bool
     """If not, inputs are padded to those in `shapes`, so that a server can batch them."""
 

@@ -26,6 +26,7 @@ class TritonRuntime:
     """Calls from several threads at once meet in Triton's dynamic batcher."""
 
     any_shape = False
+    processor: str | None = None
 
     def __init__(self, model: Model, address: str) -> None:
         self.model, self._address = model, address

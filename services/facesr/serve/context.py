@@ -1,8 +1,9 @@
 """What a gateway's gRPC service, HTTP service and job runner share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from facesr.errors import UnavailableError
+from facesr.serve.live import LiveCamera
 from facesr.serve.metrics import Metrics
 from facesr.serve.remote import RemoteEngine
 from facesr.serve.settings import ServiceSettings
@@ -15,6 +16,7 @@ class Context:
     settings: ServiceSettings
     metrics: Metrics
     engine: RemoteEngine
+    live: dict[str, LiveCamera] = field(default_factory=dict)
     stopping: bool = False
 
     @property

@@ -16,14 +16,15 @@ from facesr.serve.http.server import HttpServer
 from facesr.serve.jobs.runner import Runner
 from facesr.serve.jobs.shelf import Shelf
 from facesr.serve.jobs.store import Store
-from facesr.serve.metrics import Metrics, exposition
+from facesr.serve.live import CameraView
+from facesr.serve.metrics import Metrics
 from facesr.serve.remote import RemoteEngine
 from facesr.serve.rpc.server import GrpcServer
 from facesr.serve.settings import ServiceSettings
 
 GRACE_S = 20
 _CHECK_EVERY_S = 2
-_SCRAPE_S = 3
+_ASK_S = 3
 
 
 class GatewayReplica:
@@ -37,7 +38,7 @@ class GatewayReplica:
         shelf = Shelf(Store(settings.store), timedelta(days=settings.retention_days))
         self._runner = Runner(context, shelf)
         self._grpc = GrpcServer(context)
-        self._http = HttpServer(http_app(context, shelf, self._runner.wake, self._scrape), settings)
+        self._http = HttpServer(http_app(context, shelf, self._runner.wake, self._ask_all), settings)
         self._draining: asyncio.Future[Any] | None = None
         await self._grpc.set_ready(False)
         await self._grpc.start()
@@ -59,6 +60,13 @@ class GatewayReplica:
 
     async def snapshot(self) -> tuple[int, list[Metric]]:
         return serve.get_replica_context().rank.rank, self._context.metrics.snapshot()
+
+    async def cameras(self, owner: str) -> list[CameraView]:
+        return [camera.view() for camera in self._context.live.values() if camera.owner == owner]
+
+    async def live_picture(self, owner: str, camera_id: str, path: str) -> bytes | None:
+        camera = self._context.live.get(camera_id)
+        return camera.picture(path) if camera and camera.owner == owner else None
 
     async def drain(self) -> None:
         """Take no more work, send the faces of open tracks, and give jobs back."""
@@ -84,13 +92,13 @@ class GatewayReplica:
             await self.fault()
             await asyncio.sleep(_CHECK_EVERY_S)
 
-    async def _scrape(self) -> bytes:
-        answers = [await self.snapshot()]
+    async def _ask_all(self, method: str, *arguments: object) -> list[Any]:
+        """What every gateway that is alive answers."""
         me = serve.get_replica_context()
         if me.world_size > 1:
             peers = serve.get_deployment_handle(me.deployment, me.app_name, _check_exists=False)
             with suppress(TimeoutError):
-                answers += await peers.broadcast("snapshot").results_async(
-                    timeout_s=_SCRAPE_S, return_exceptions=True
-                )
-        return exposition(dict(answer for answer in answers if isinstance(answer, tuple)))
+                asked = peers.broadcast(method, *arguments)
+                answers = await asked.results_async(timeout_s=_ASK_S, return_exceptions=True)
+                return [answer for answer in answers if not isinstance(answer, BaseException)]
+        return [await getattr(self, method)(*arguments)]

@@ -1,5 +1,6 @@
 """Files that a client sent. They lie under numbers: a client's name for one is only ever a label."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from facesr.errors import LimitError
@@ -18,6 +19,15 @@ def check_name(name: str) -> str:
     return name or "unnamed"
 
 
+def source_names(names: Iterable[str]) -> list[str]:
+    taken: set[str] = set()
+    return [claim_name(name, taken) for name in names]
+
+
+def frame_order(names: list[str]) -> list[int]:
+    return sorted(range(len(names)), key=lambda place: natural_order(Path(names[place])))
+
+
 class Received:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -30,13 +40,16 @@ class Received:
         return path
 
     def each(self, settings: Settings) -> list[Source]:
-        taken: set[str] = set()
-        return [file_source(path, claim_name(name, taken), settings) for path, name in self._names.items()]
+        names = source_names(self._names.values())
+        return [file_source(path, name, settings) for path, name in zip(self._names, names, strict=True)]
 
     def as_sequence(self, settings: Settings, name: str | None = None) -> Source:
-        paths = sorted(self._names, key=lambda path: natural_order(Path(self._names[path])))
-        names = [self._names[path] for path in paths]
-        return Stills(paths, name or f"{names[0]} to {names[-1]}", settings, names)
+        paths, names = list(self._names), list(self._names.values())
+        order = frame_order(names)
+        names = [names[place] for place in order]
+        return Stills(
+            [paths[place] for place in order], name or f"{names[0]} to {names[-1]}", settings, names
+        )
 
     def relabelled(self, message: str) -> str:
         """An error's message, with the client's name in place of the path that it starts with."""

@@ -73,8 +73,8 @@ class RemoteEngine:
     def start_face(self, passage: Passage, settings: Settings) -> Future[Face]:
         return asyncio.run_coroutine_threadsafe(self._restore("face", passage, settings), self._loop)
 
-    async def enlarge(self, frames: list[Pixels], anchor: int) -> Enlarged:
-        return await self._restore("enlarge", frames, anchor)
+    async def enlarge(self, frames: list[Pixels], anchor: int, score: float) -> Enlarged:
+        return await self._restore("enlarge", frames, anchor, score)
 
     async def _restore(self, method: str, *arguments: object) -> Any:
         metrics, started = self._metrics, time.perf_counter()

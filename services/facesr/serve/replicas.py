@@ -11,11 +11,12 @@ from facesr.errors import UnavailableError
 from facesr.media.stills import encode_png
 from facesr.models.catalogue import find_model
 from facesr.models.runtime import Runtime
-from facesr.pipeline import Passage, aligned
+from facesr.pipeline import Passage, aligned, checked
 from facesr.record import Face, ModelRecord
 from facesr.serve.lanes import Lanes
 from facesr.serve.settings import ServiceSettings
 from facesr.settings import Settings
+from facesr.stages.align import most_of
 from facesr.stages.detect import Detector, Region
 from facesr.stages.fuse import fuse
 from facesr.stages.restore import Restorer
@@ -42,8 +43,10 @@ class Look:
 @dataclass(frozen=True)
 class Enlarged:
     fused: bytes
-    restored: bytes
+    restored: bytes | None
     used: list[int]
+    not_restored: str | None
+    fidelity_db: float | None
 
 
 class _Replica:
@@ -73,12 +76,16 @@ class RestorerReplica(_Replica):
         large = len(passage.burst.views[0].rgb) > _LARGE_CROP_PX
         return await self._lanes.run(lambda runtime: make_face(passage, Restorer(runtime), settings), large)
 
-    async def enlarge(self, frames: list[Pixels], anchor: int) -> tuple[Enlarged, float]:
+    async def enlarge(self, frames: list[Pixels], anchor: int, score: float) -> tuple[Enlarged, float]:
         def work(runtime: Runtime) -> Enlarged:
             alignment, stack = aligned(frames, anchor)
-            restored = Restorer(runtime)(stack)
+            used = alignment.positions
+            restored, fidelity, reason = checked(
+                stack, most_of(frames[anchor]), score, used, Restorer(runtime)
+            )
+            png = None if restored is None else encode_png(restored, RESTORED)
             return Enlarged(
-                encode_png(fuse(stack), FUSED), encode_png(restored, RESTORED), alignment.positions
+                encode_png(fuse(stack), FUSED), png, used, reason, fidelity.db if fidelity else None
             )
 
         return await self._lanes.run(work, max(frames[anchor].shape) > _LARGE_CROP_PX)

@@ -9,6 +9,7 @@ from facesr import boxes
 from facesr.arrays import Floats, Pixels
 from facesr.media.picture import Frame, Moment
 from facesr.models.shapes import MAX_FRAMES
+from facesr.record import FrameRecord
 from facesr.stages import quality
 
 CONTEXT = 1.5
@@ -41,10 +42,15 @@ class View:
         side = 2 * round(max(x2 - x1, y2 - y1) * CONTEXT / 2)
         left, top = round((x1 + x2 - side) / 2), round((y1 + y2 - side) / 2)
         crop = (left, top, left + side, top + side)
-        rgb = frame.picture.rgb(*crop)
-        padded = min(left, top) < 0 or crop[2] > frame.picture.width or crop[3] > frame.picture.height
+        rgb, padded = frame.picture.rgb(*crop), _reaches_out(crop, frame)
         face = rgb[int(y1) - top : int(y2) + 1 - top, int(x1) - left : int(x2) + 1 - left]
         return cls(frame.moment, box, crop, rgb, padded, score, score * worth * quality.detail(face))
+
+    @classmethod
+    def again(cls, frame: Frame, recorded: FrameRecord, score: float) -> "View":
+        """The view that a record describes."""
+        box, crop = np.array(recorded.box), recorded.crop
+        return cls(frame.moment, box, crop, frame.picture.rgb(*crop), _reaches_out(crop, frame), score, 0)
 
     @property
     def box_in_crop(self) -> Floats:
@@ -53,6 +59,10 @@ class View:
     @property
     def size_px(self) -> float:
         return float(boxes.size(self.box))
+
+
+def _reaches_out(crop: tuple[int, int, int, int], frame: Frame) -> bool:
+    return min(crop[:2]) < 0 or crop[2] > frame.picture.width or crop[3] > frame.picture.height
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from facesr.stages.evidence import Evidence
 
 _MIN_LIKENESS = 0.72
 """Below this likeness to the last detection, the face is lost. A stranger in its place stays below."""
-_CLEAR_LIKENESS = 0.8
+CLEAR_LIKENESS = 0.8
 _WALKING_SPEED = 8.0
 """Face sizes a second, as in a walk across the view."""
 _MAX_REACH = 1.5
-_MAX_REACH_PX = 240
+MAX_REACH_PX = 240
 """Bounds the memory that the search for a very large face takes."""
 _REPEAT_LEVELS = 0.3
 """A face that differs from the last view by less than this, on average, shows nothing new."""
@@ -63,7 +63,7 @@ class Track:
         """Move to where the last detection's pixels now are, or lose the face."""
         clock_s, size_px = frame.moment.clock_s, self.size_px
         step_s = max(clock_s - self._at_s, 1e-3)
-        self._repeated = _is_repeat(self._pixels(frame), self._last_pixels)
+        self._repeated = is_repeat(self._pixels(frame), self._last_pixels)
         if self._repeated:
             # Either the recorder repeated a frame, and she will have moved on, or she has stopped.
             if step_s > _LONGEST_REPEAT_S:
@@ -71,7 +71,7 @@ class Track:
             return
         # Until its speed is known, a face could be anywhere that a running person could reach.
         reach = min(_MAX_REACH, 0.08 + step_s * _WALKING_SPEED * (0.4 if self._steps else 2))
-        reach_px = min(reach * size_px, _MAX_REACH_PX)
+        reach_px = min(reach * size_px, MAX_REACH_PX)
         box, likeness = self._template.find(frame.picture, self.expected(clock_s), reach_px)
         if likeness < _MIN_LIKENESS:
             self.lose()
@@ -102,7 +102,7 @@ class Track:
             left, top, right, bottom = np.maximum(self.box, 0).astype(int).tolist()
             self._window = np.s_[top : bottom + 1, left : right + 1]
             self._last_pixels = self._pixels(frame).copy()
-        if self._likeness >= _CLEAR_LIKENESS:
+        if self._likeness >= CLEAR_LIKENESS:
             self.latest = frame.moment
             if not self._repeated:
                 worth = self._pose * visible * self._likeness
@@ -132,5 +132,5 @@ class Track:
         self._heads = sorted(heads, key=lambda pair: -pair[0])[:_HEADS]
 
 
-def _is_repeat(pixels: Pixels, earlier: Pixels) -> bool:
+def is_repeat(pixels: Pixels, earlier: Pixels) -> bool:
     return pixels.size > 0 and cv2.norm(pixels, earlier, cv2.NORM_L1) < _REPEAT_LEVELS * pixels.size

@@ -85,20 +85,24 @@ class Stills(_message.Message):
     def __init__(self, files: _Optional[_Iterable[_Union[Stills.File, _Mapping]]] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("fps", "pixel_aspect", "max_seconds", "looks_per_s", "min_score", "min_face_px")
+    __slots__ = ("fps", "pixel_aspect", "max_seconds", "looks_per_s", "min_score", "min_face_px", "start_s", "end_s")
     FPS_FIELD_NUMBER: _ClassVar[int]
     PIXEL_ASPECT_FIELD_NUMBER: _ClassVar[int]
     MAX_SECONDS_FIELD_NUMBER: _ClassVar[int]
     LOOKS_PER_S_FIELD_NUMBER: _ClassVar[int]
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
     MIN_FACE_PX_FIELD_NUMBER: _ClassVar[int]
+    START_S_FIELD_NUMBER: _ClassVar[int]
+    END_S_FIELD_NUMBER: _ClassVar[int]
     fps: float
     pixel_aspect: float
     max_seconds: float
     looks_per_s: float
     min_score: float
     min_face_px: float
-    def __init__(self, fps: _Optional[float] = ..., pixel_aspect: _Optional[float] = ..., max_seconds: _Optional[float] = ..., looks_per_s: _Optional[float] = ..., min_score: _Optional[float] = ..., min_face_px: _Optional[float] = ...) -> None: ...
+    start_s: float
+    end_s: float
+    def __init__(self, fps: _Optional[float] = ..., pixel_aspect: _Optional[float] = ..., max_seconds: _Optional[float] = ..., looks_per_s: _Optional[float] = ..., min_score: _Optional[float] = ..., min_face_px: _Optional[float] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ...) -> None: ...
 
 class Packet(_message.Message):
     __slots__ = ("data", "pts", "keyframe", "skipped")
@@ -142,16 +146,20 @@ class Provenance(_message.Message):
     def __init__(self, software: _Optional[_Mapping[str, str]] = ..., models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("name", "role", "sha256", "runtime")
+    __slots__ = ("name", "role", "sha256", "runtime", "processor", "trained_on")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     RUNTIME_FIELD_NUMBER: _ClassVar[int]
+    PROCESSOR_FIELD_NUMBER: _ClassVar[int]
+    TRAINED_ON_FIELD_NUMBER: _ClassVar[int]
     name: str
     role: str
     sha256: str
     runtime: str
-    def __init__(self, name: _Optional[str] = ..., role: _Optional[str] = ..., sha256: _Optional[str] = ..., runtime: _Optional[str] = ...) -> None: ...
+    processor: str
+    trained_on: str
+    def __init__(self, name: _Optional[str] = ..., role: _Optional[str] = ..., sha256: _Optional[str] = ..., runtime: _Optional[str] = ..., processor: _Optional[str] = ..., trained_on: _Optional[str] = ...) -> None: ...
 
 class TrackEvent(_message.Message):
     __slots__ = ("kind", "track", "time_s", "box")
@@ -192,7 +200,7 @@ class Face(_message.Message):
     def __init__(self, number: _Optional[int] = ..., track: _Optional[int] = ..., final: _Optional[bool] = ..., details: _Optional[_Union[FaceDetails, _Mapping]] = ..., original: _Optional[bytes] = ..., fused: _Optional[bytes] = ..., restored: _Optional[bytes] = ...) -> None: ...
 
 class FaceDetails(_message.Message):
-    __slots__ = ("first_time_s", "last_time_s", "anchor", "size_px", "score", "quality", "padded", "frames", "not_restored")
+    __slots__ = ("first_time_s", "last_time_s", "anchor", "size_px", "score", "quality", "padded", "frames", "not_restored", "fidelity_db")
     FIRST_TIME_S_FIELD_NUMBER: _ClassVar[int]
     LAST_TIME_S_FIELD_NUMBER: _ClassVar[int]
     ANCHOR_FIELD_NUMBER: _ClassVar[int]
@@ -202,6 +210,7 @@ class FaceDetails(_message.Message):
     PADDED_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     NOT_RESTORED_FIELD_NUMBER: _ClassVar[int]
+    FIDELITY_DB_FIELD_NUMBER: _ClassVar[int]
     first_time_s: float
     last_time_s: float
     anchor: int
@@ -211,23 +220,26 @@ class FaceDetails(_message.Message):
     padded: bool
     frames: _containers.RepeatedCompositeFieldContainer[Frame]
     not_restored: str
-    def __init__(self, first_time_s: _Optional[float] = ..., last_time_s: _Optional[float] = ..., anchor: _Optional[int] = ..., size_px: _Optional[float] = ..., score: _Optional[float] = ..., quality: _Optional[float] = ..., padded: _Optional[bool] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., not_restored: _Optional[str] = ...) -> None: ...
+    fidelity_db: float
+    def __init__(self, first_time_s: _Optional[float] = ..., last_time_s: _Optional[float] = ..., anchor: _Optional[int] = ..., size_px: _Optional[float] = ..., score: _Optional[float] = ..., quality: _Optional[float] = ..., padded: _Optional[bool] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., not_restored: _Optional[str] = ..., fidelity_db: _Optional[float] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ("index", "field", "time_s", "box", "crop", "fit")
+    __slots__ = ("index", "field", "time_s", "box", "crop", "fit", "agreement")
     INDEX_FIELD_NUMBER: _ClassVar[int]
     FIELD_FIELD_NUMBER: _ClassVar[int]
     TIME_S_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
     CROP_FIELD_NUMBER: _ClassVar[int]
     FIT_FIELD_NUMBER: _ClassVar[int]
+    AGREEMENT_FIELD_NUMBER: _ClassVar[int]
     index: int
     field: int
     time_s: float
     box: _containers.RepeatedScalarFieldContainer[float]
     crop: _containers.RepeatedScalarFieldContainer[int]
     fit: float
-    def __init__(self, index: _Optional[int] = ..., field: _Optional[int] = ..., time_s: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ..., crop: _Optional[_Iterable[int]] = ..., fit: _Optional[float] = ...) -> None: ...
+    agreement: float
+    def __init__(self, index: _Optional[int] = ..., field: _Optional[int] = ..., time_s: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ..., crop: _Optional[_Iterable[int]] = ..., fit: _Optional[float] = ..., agreement: _Optional[float] = ...) -> None: ...
 
 class Ack(_message.Message):
     __slots__ = ("source", "resume", "expected_frames")
@@ -314,13 +326,17 @@ class RestoreBurstRequest(_message.Message):
     def __init__(self, frames: _Optional[_Iterable[bytes]] = ..., anchor: _Optional[int] = ...) -> None: ...
 
 class RestoreBurstResponse(_message.Message):
-    __slots__ = ("fused", "restored", "used", "model")
+    __slots__ = ("fused", "restored", "used", "model", "not_restored", "fidelity_db")
     FUSED_FIELD_NUMBER: _ClassVar[int]
     RESTORED_FIELD_NUMBER: _ClassVar[int]
     USED_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    NOT_RESTORED_FIELD_NUMBER: _ClassVar[int]
+    FIDELITY_DB_FIELD_NUMBER: _ClassVar[int]
     fused: bytes
     restored: bytes
     used: _containers.RepeatedScalarFieldContainer[int]
     model: Model
-    def __init__(self, fused: _Optional[bytes] = ..., restored: _Optional[bytes] = ..., used: _Optional[_Iterable[int]] = ..., model: _Optional[_Union[Model, _Mapping]] = ...) -> None: ...
+    not_restored: str
+    fidelity_db: float
+    def __init__(self, fused: _Optional[bytes] = ..., restored: _Optional[bytes] = ..., used: _Optional[_Iterable[int]] = ..., model: _Optional[_Union[Model, _Mapping]] = ..., not_restored: _Optional[str] = ..., fidelity_db: _Optional[float] = ...) -> None: ...

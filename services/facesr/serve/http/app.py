@@ -1,7 +1,7 @@
 """The HTTP application: its routes, the probes, and the one mapping from errors to statuses."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -11,11 +11,16 @@ from pydantic import BaseModel
 
 from facesr import __version__, errors
 from facesr.serve.context import Context
+from facesr.serve.http.cameras import AskAll, camera_routes
 from facesr.serve.http.direct import direct_routes
+from facesr.serve.http.evidence import evidence_routes
 from facesr.serve.http.guard import Guard
 from facesr.serve.http.jobs import job_routes
+from facesr.serve.http.page import page_routes
 from facesr.serve.http.results import result_routes
+from facesr.serve.jobs.case import Cases
 from facesr.serve.jobs.shelf import Shelf
+from facesr.serve.metrics import exposition
 
 _STATUS: dict[type[errors.FacesrError], int] = {
     errors.AccessError: 401,
@@ -35,9 +40,7 @@ class Detail(BaseModel):
     detail: str
 
 
-def http_app(
-    context: Context, shelf: Shelf, on_accept: Callable[[], None], scrape: Callable[[], Awaitable[bytes]]
-) -> FastAPI:
+def http_app(context: Context, shelf: Shelf, on_accept: Callable[[], None], ask_all: AskAll) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(
         title="facesr",
@@ -49,7 +52,15 @@ def http_app(
     )
     app.state.owners = context.settings.owners
     app.add_middleware(Guard, context=context)
-    for router in (job_routes(context, shelf, on_accept), result_routes(shelf), direct_routes(context)):
+    cases = Cases(context, shelf)
+    for router in (
+        job_routes(context, shelf, on_accept),
+        result_routes(shelf, cases),
+        evidence_routes(cases),
+        direct_routes(context),
+        camera_routes(ask_all),
+        page_routes(),
+    ):
         app.include_router(router)
 
     async def explain(_: Request, error: Exception) -> Response:
@@ -65,10 +76,6 @@ def http_app(
     for kind in (errors.FacesrError, RequestValidationError, Exception):
         app.add_exception_handler(kind, explain)
 
-    @app.get("/", tags=["service"])
-    async def index() -> dict[str, str]:
-        return {"facesr": __version__, "openapi": "/openapi.json", "jobs": "/v1/jobs"}
-
     @app.get("/healthz", tags=["service"])
     async def health() -> Detail:
         """The gateway is alive."""
@@ -83,6 +90,6 @@ def http_app(
     @app.get("/metrics", tags=["service"], response_class=Response)
     async def metrics() -> Response:
         """Of every gateway, for Prometheus."""
-        return Response(await scrape(), media_type=CONTENT_TYPE_LATEST)
+        return Response(exposition(dict(await ask_all("snapshot"))), media_type=CONTENT_TYPE_LATEST)
 
     return app

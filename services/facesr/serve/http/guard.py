@@ -1,4 +1,4 @@
-"""Keeps other sites' pages from driving the server through a user's browser."""
+"""Refuses, before any route sees them, other sites' requests and bodies that are too large."""
 
 from urllib.parse import urlsplit
 
@@ -9,8 +9,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from facesr.serve.context import Context
 from facesr.serve.settings import is_loopback
 
+_UPLOADS = ("/v1/jobs", "/v1/restore")
+_SMALL_BODY = 2**16
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; img-src 'self'; style-src 'unsafe-inline'",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data: blob:; "
+        "style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+    ),
     "X-Frame-Options": "DENY",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -44,5 +49,14 @@ class Guard:
                 self._metrics.requests.labels(f"{message['status'] // 100}xx").inc()
             await send(message)
 
-        why = refusal(Headers(scope=scope), self._has_tokens)
-        await (JSONResponse({"detail": why}, 403) if why else self._app)(scope, receive, marked)
+        headers = Headers(scope=scope)
+        why = refusal(headers, self._has_tokens)
+        app = JSONResponse({"detail": why}, 403) if why else self._app
+        # FastAPI reads a JSON body whole, and before it asks for the token.
+        if not why and scope["path"] not in _UPLOADS and _may_be_large(headers):
+            app = JSONResponse({"detail": f"this route takes a body of up to {_SMALL_BODY} bytes"}, 413)
+        await app(scope, receive, marked)
+
+
+def _may_be_large(headers: Headers) -> bool:
+    return "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _SMALL_BODY

@@ -1,13 +1,20 @@
-"""What several routes take from a request."""
+"""What several routes take from a request, or say of their reply."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import Field
 
 from facesr.serve.access import owner_of
 from facesr.settings import Options
+
+COOKIE = "facesr_token"
+
+
+def gives(media_type: str) -> dict[str, Any]:
+    """For a route that does not answer in JSON."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 class UploadOptions(Options):
@@ -19,7 +26,9 @@ class UploadOptions(Options):
 
 
 async def _owner(request: Request, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> str:
-    return owner_of(request.headers.get("authorization"), request.app.state.owners)
+    # A page's pictures and links cannot send a header.
+    authorization = request.headers.get("authorization") or f"Bearer {request.cookies.get(COOKIE, '')}"
+    return owner_of(authorization, request.app.state.owners)
 
 
 Owner = Annotated[str, Depends(_owner)]

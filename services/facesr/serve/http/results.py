@@ -4,53 +4,74 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
 
 from facesr.errors import NotFoundError
-from facesr.media.results import FACES, MANIFEST, REPORT
-from facesr.record import Manifest
-from facesr.serve.http.parameters import Owner
+from facesr.media.report import render_report
+from facesr.media.results import FACES, MANIFEST, REPORT, manifest_json
+from facesr.record import FaceRecord, Manifest
+from facesr.serve.http.parameters import Owner, gives
+from facesr.serve.jobs.case import Case, Cases
 from facesr.serve.jobs.shelf import Shelf
-from facesr.serve.jobs.store import Store
 
-_PICTURE = re.compile(r"[0-9]{1,9}-[0-9]{1,9}-[a-z]{1,20}\.png")
-
-
-def _gives(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
+_PICTURE = re.compile(r"[0-9m]{1,9}-[0-9]{1,9}-[a-z]{1,20}\.png")
 
 
-def result_routes(shelf: Shelf) -> APIRouter:
+class EarlyFaces(BaseModel):
+    faces: list[FaceRecord]
+    next: int = Field(description="Give it as `after` for those that come later.")
+
+
+def result_routes(shelf: Shelf, cases: Cases) -> APIRouter:
     """Below a job, the paths are those of a result folder, so the manifest's and the report's resolve."""
     router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 
-    def file(owner: str, job_id: str, name: str | None, media_type: str) -> Response:
-        job = shelf.find(owner, job_id)
-        if not name or (data := job.store.read(f"{job.result_folder()}/{name}")) is None:
-            raise NotFoundError("the result has no such file")
-        return Response(data, media_type=media_type)
+    def download(case: Case, manifest: Manifest, name: str) -> Response:
+        headers = {"Content-Disposition": f'attachment; filename="facesr-{name}.zip"'}
+        return StreamingResponse(_zipped(case.files(manifest)), 200, headers, "application/zip")
 
     @router.get(f"/{MANIFEST}", response_model=Manifest)
     def get_manifest(owner: Owner, job_id: str) -> Response:
-        return file(owner, job_id, MANIFEST, "application/json")
+        return Response(manifest_json(cases.open(owner, job_id).manifest), media_type="application/json")
 
-    @router.get(f"/{REPORT}", **_gives("text/html"))
+    @router.get(f"/{REPORT}", **gives("text/html"))
     def get_report(owner: Owner, job_id: str) -> Response:
-        return file(owner, job_id, REPORT, "text/html")
+        return Response(render_report(cases.open(owner, job_id).manifest), media_type="text/html")
 
-    @router.get(f"/{FACES}/{{name}}", **_gives("image/png"))
+    @router.get(f"/{FACES}")
+    def get_early_faces(
+        owner: Owner, job_id: str, after: Annotated[int, Query(ge=0, le=10**9)] = 0
+    ) -> EarlyFaces:
+        """Faces as they are found, while the job runs. Once it is done, the manifest has them all."""
+        faces, following = shelf.find(owner, job_id).early_faces(after)
+        return EarlyFaces(faces=faces, next=following)
+
+    @router.get(f"/{FACES}/{{name}}", **gives("image/png"))
     def get_picture(owner: Owner, job_id: str, name: str) -> Response:
-        return file(owner, job_id, f"{FACES}/{name}" if _PICTURE.fullmatch(name) else None, "image/png")
+        job = shelf.find(owner, job_id)
+        if not _PICTURE.fullmatch(name) or not (
+            png := job.store.read(f"{job.current_folder()}/{FACES}/{name}")
+        ):
+            raise NotFoundError("the result has no such picture")
+        return Response(png, media_type="image/png")
 
-    @router.get("/result.zip", **_gives("application/zip"))
+    @router.get(f"/{FACES}/{{face_id}}/result.zip", **gives("application/zip"))
+    def get_face_zip(owner: Owner, job_id: str, face_id: str) -> Response:
+        """A result folder with this face alone."""
+        case = cases.open(owner, job_id)
+        face = case.manifest.face(face_id)
+        alone = {"faces": [face], "sources": [case.manifest.source(face.source)], "failures": []}
+        return download(case, case.manifest.model_copy(update=alone), f"{job_id}-face-{face.id}")
+
+    @router.get("/result.zip", **gives("application/zip"))
     def get_zip(owner: Owner, job_id: str) -> Response:
         """The whole result folder."""
-        job = shelf.find(owner, job_id)
-        headers = {"Content-Disposition": f'attachment; filename="facesr-{job.id}.zip"'}
-        return StreamingResponse(_zipped(job.store, job.result_files()), 200, headers, "application/zip")
+        case = cases.open(owner, job_id)
+        return download(case, case.manifest, job_id)
 
     return router
 
@@ -70,11 +91,11 @@ class _Sink(io.RawIOBase):
         return b"".join(parts)
 
 
-def _zipped(store: Store, files: dict[str, str]) -> Iterator[bytes]:
+def _zipped(files: Iterator[tuple[str, bytes]]) -> Iterator[bytes]:
     sink = _Sink()
     # Deflated, though PNG gains nothing: some readers refuse a stored file whose size comes after it.
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, path in files.items():
-            archive.writestr(name, b"".join(store.blocks(path)))
+        for name, data in files:
+            archive.writestr(name, data)
             yield sink.take()
     yield sink.take()

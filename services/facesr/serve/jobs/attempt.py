@@ -1,6 +1,7 @@
 """One gateway's try at one job."""
 
 import logging
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from threading import Event
 
 from facesr.errors import NothingReadError, OutputError, UnavailableError
 from facesr.media.source import Progress
+from facesr.record import FaceRecord
 from facesr.serve.context import Context
 from facesr.serve.jobs.records import Attempt, Order, Outcome
 from facesr.serve.jobs.shelf import StoredJob, now
@@ -18,20 +20,25 @@ from facesr.settings import Options
 
 _BEAT_S = 1.0
 _COPIES_AT_ONCE = 8
+_SHOWN_AT_ONCE = 32
 
 
 class Attempting:
     def __init__(self, context: Context, job: StoredJob, order: Order, number: int, claim: Attempt) -> None:
         self._context, self._job, self._order, self._number = context, job, order, number
         self._claim, self._stop = claim, Event()
+        self._found: deque[FaceRecord] = deque()
+        self._kept: set[Path] = set()
+        self._batches = 0
 
     def run(self) -> None:
         """End the job, or give it back for another try."""
         job, outcome = self._job, None
-        with ThreadPoolExecutor(1, "job") as thread:
+        with TemporaryDirectory(prefix="facesr-") as scratch, ThreadPoolExecutor(1, "job") as thread:
+            self._scratch, self._out = Path(scratch), Path(scratch) / "result"
             working = thread.submit(self._work)
             while wait([working], min(_BEAT_S, self._context.settings.lease_s / 4)).not_done:
-                with suppress(UnavailableError):
+                with suppress(UnavailableError, OSError):
                     self._beat()
         try:
             outcome = working.result()
@@ -61,6 +68,14 @@ class Attempting:
         else:
             self._claim.beat += 1
             self._job.renew(self._number, self._claim)
+            self._show_found()
+
+    def _show_found(self) -> None:
+        """Store the faces so far, for those who watch."""
+        if found := [self._found.popleft() for _ in range(min(len(self._found), _SHOWN_AT_ONCE))]:
+            self._keep([self._out / path for face in found for _, path in face.images if path])
+            self._job.add_early_faces(self._number, self._batches, found)
+            self._batches += 1
 
     def _note(self, progress: Progress) -> None:
         self._claim.progress = progress
@@ -69,20 +84,24 @@ class Attempting:
         """None if it was stopped."""
         order = self._order
         settings = self._context.settings.with_options(Options.of(**order.options))
-        with TemporaryDirectory(prefix="facesr-") as scratch:
-            received, out = Received(Path(scratch)), Path(scratch) / "result"
-            self._fetch(received)
-            try:
-                manifest = restore_received(
-                    self._context, received, order.sequence, settings, out, self._stop, self._note
-                )
-            except NothingReadError as error:
-                return (
-                    None if self._stop.is_set() else Outcome(state="failed", ended=now(), errors=error.causes)
-                )
-            if self._stop.is_set():
-                return None
-            self._keep(out)
+        received = Received(self._scratch)
+        self._fetch(received)
+        try:
+            manifest = restore_received(
+                self._context,
+                received,
+                order.sequence,
+                settings,
+                self._out,
+                self._stop,
+                self._note,
+                self._found.append,
+            )
+        except NothingReadError as error:
+            return None if self._stop.is_set() else Outcome(state="failed", ended=now(), errors=error.causes)
+        if self._stop.is_set():
+            return None
+        self._keep([path for path in self._out.rglob("*") if path.is_file() and path not in self._kept])
         errors = [failure.error for failure in manifest.failures]
         return Outcome(
             state="done", ended=now(), attempt=self._number, faces=len(manifest.faces), errors=errors
@@ -96,10 +115,11 @@ class Attempting:
                         return
                     file.write(block)
 
-    def _keep(self, out: Path) -> None:
+    def _keep(self, paths: list[Path]) -> None:
         def copy(path: Path) -> None:
-            name = f"results/{self._number}/{path.relative_to(out).as_posix()}"
+            name = f"results/{self._number}/{path.relative_to(self._out).as_posix()}"
             self._job.store.write(self._job.path(name), path.read_bytes())
+            self._kept.add(path)
 
         with ThreadPoolExecutor(_COPIES_AT_ONCE) as threads:
-            list(threads.map(copy, [path for path in out.rglob("*") if path.is_file()]))
+            list(threads.map(copy, paths))

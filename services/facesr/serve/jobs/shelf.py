@@ -4,7 +4,8 @@ queue/ID.OWNER                   until the job ends
 jobs/OWNER/ID/job.json
               inputs/N
               attempts/N.json
-              results/N/         a result folder
+              results/N/         a result folder, and in early/ the faces as they were found
+              revisions/ID.json  a face that was added by choice; its pictures join the result
               outcome.json
 """
 
@@ -15,15 +16,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from facesr.errors import ConflictError, NotFoundError
-from facesr.media.results import MANIFEST, REPORT
-from facesr.record import Manifest
+from facesr.record import FaceRecord
 from facesr.serve.jobs.records import Attempt, Job, Order, Outcome
 from facesr.serve.jobs.store import Store
 
 _Record = TypeVar("_Record", bound=BaseModel)
+_FACES = TypeAdapter(list[FaceRecord])
 _ID = re.compile(r"[0-9a-f]{28}")
 _ABANDONED = timedelta(days=1)
 """An upload that began this long ago and never became a job."""
@@ -89,12 +90,24 @@ class StoredJob:
             )
         return self.path(f"results/{outcome.attempt}")
 
-    def result_files(self) -> dict[str, str]:
-        """Paths in the store, by their paths in the result folder."""
-        folder = self.result_folder()
-        manifest = Manifest.model_validate_json(b"".join(self.store.blocks(f"{folder}/{MANIFEST}")))
-        pictures = [path for face in manifest.faces for _, path in face.images if path]
-        return {name: f"{folder}/{name}" for name in (*pictures, REPORT, MANIFEST)}
+    def current_folder(self) -> str:
+        """The result, or while the job runs, as much of one as there is."""
+        attempts = self.store.names(self.path("attempts"))
+        return (
+            self.result_folder()
+            if self.outcome() or not attempts
+            else self.path(f"results/{len(attempts) - 1}")
+        )
+
+    def add_early_faces(self, attempt: int, batch: int, faces: list[FaceRecord]) -> None:
+        self.store.write(self.path(f"results/{attempt}/early/{batch}.json"), _FACES.dump_json(faces))
+
+    def early_faces(self, first_batch: int) -> tuple[list[FaceRecord], int]:
+        """The faces in the batches from this one on, and the number of the next."""
+        folder, faces, batch = self.current_folder(), list[FaceRecord](), first_batch
+        while data := self.store.read(f"{folder}/early/{batch}.json"):
+            faces, batch = faces + _FACES.validate_json(data), batch + 1
+        return faces, batch
 
     def _read(self, name: str, kind: type[_Record]) -> _Record | None:
         data = self.store.read(self.path(name))

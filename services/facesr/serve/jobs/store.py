@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from io import RawIOBase
 from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
@@ -51,6 +52,22 @@ class Store:
         with _explained(), self._fs.open(self._full(path), "rb") as file:
             while block := file.read(_BLOCK):
                 yield block
+
+    @contextmanager
+    def reading(self, path: str) -> Iterator[RawIOBase]:
+        """A file that can seek. From S3, only the parts that are read are fetched."""
+        with _explained():
+            file = self._fs.open(self._full(path), "rb")
+        with file:
+            yield file
+
+    def on_disk(self, path: str, spare: Path) -> Path:
+        """The file itself in a local store, or else a copy at `spare`."""
+        if self._local:
+            return Path(self._full(path))
+        with spare.open("wb") as copy:
+            copy.writelines(self.blocks(path))
+        return spare
 
     def names(self, folder: str) -> list[str]:
         with _explained(), suppress(FileNotFoundError):

@@ -8,7 +8,7 @@ from facesr.api.restoring import restore_sources
 from facesr.errors import NothingReadError
 from facesr.media.results import ResultFolder
 from facesr.media.source import Progress
-from facesr.record import Manifest
+from facesr.record import FaceRecord, Manifest
 from facesr.serve.context import Context
 from facesr.serve.received import Received
 from facesr.settings import Settings
@@ -22,6 +22,7 @@ def restore_received(
     out: Path,
     stop: Event,
     on_progress: Callable[[Progress], None] = lambda _: None,
+    on_face: Callable[[FaceRecord], None] = lambda _: None,
 ) -> Manifest:
     sources = [received.as_sequence(settings)] if sequence else received.each(settings)
     frames = context.metrics.frames.labels("job")
@@ -32,7 +33,7 @@ def restore_received(
 
     with ResultFolder(out) as folder:
         try:
-            manifest = restore_sources(sources, folder, context.engine, settings, counted, stop)
+            manifest = restore_sources(sources, folder, context.engine, settings, counted, stop, on_face)
         except NothingReadError as error:
             raise NothingReadError([received.relabelled(cause) for cause in error.causes]) from None
         for failure in manifest.failures:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from facesr import wire
 from facesr.record import Face
+from facesr.serve.live import LiveCamera
 from facesr.serve.metrics import Metrics
 from facesr.v1 import faces_pb2 as pb
 
@@ -28,7 +29,7 @@ class ComingFace:
 
 
 class Outbox:
-    def __init__(self, metrics: Metrics, live: bool) -> None:
+    def __init__(self, metrics: Metrics, live: LiveCamera | None) -> None:
         self._metrics, self._live = metrics, live
         self._loop = asyncio.get_running_loop()
         self._queue: asyncio.Queue[pb.StreamCameraResponse | ComingFace | None] = asyncio.Queue()
@@ -55,5 +56,6 @@ class Outbox:
         face = replace(made, number=coming.number, track=coming.track, final=coming.final, details=details)
         self._metrics.faces.labels("live" if self._live else "file").inc(coming.final)
         if self._live:
+            self._live.show(face)
             self._metrics.still_seconds.observe(time.monotonic() - coming.arrived_s)
         return pb.StreamCameraResponse(face=wire.face_message(face))

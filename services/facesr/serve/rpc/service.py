@@ -42,12 +42,12 @@ class FaceService:
             stream.inbox.close(UnavailableError(STOPPING))
 
     async def StreamCamera(self, _: object, call: Call) -> None:  # noqa: N802
-        async with self._answering(call, counted=True):
+        async with self._answering(call, counted=True) as owner:
             self._context.check_ready()
             if self._slots.locked():
                 raise BusyError(f"this gateway has its {self._capacity} streams already; try again shortly")
             async with self._slots:
-                stream = Stream(self._context, call, await _opening(call))
+                stream = Stream(self._context, call, await _opening(call), owner)
                 self._context.check_ready()
                 self._context.metrics.reconnects.inc(stream.opening.camera_reconnected)
                 self._streams.add(stream)
@@ -68,12 +68,11 @@ class FaceService:
     @asynccontextmanager
     async def _answering(
         self, call: grpc.aio.ServicerContext[Any, Any], counted: bool = False
-    ) -> AsyncIterator[None]:
+    ) -> AsyncIterator[str]:
         code, message = grpc.StatusCode.CANCELLED, ""
         try:
             given = {key: value for key, value in call.invocation_metadata() or () if isinstance(value, str)}
-            owner_of(given.get("authorization"), self._owners)
-            yield
+            yield owner_of(given.get("authorization"), self._owners)
             code = grpc.StatusCode.OK
         except grpc.aio.BaseError:
             return  # The client has gone.

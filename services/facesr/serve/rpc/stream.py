@@ -13,6 +13,7 @@ from facesr import wire
 from facesr.errors import InputError, LimitError, StalledError
 from facesr.media.source import Source
 from facesr.serve.context import Context
+from facesr.serve.live import LiveCamera
 from facesr.serve.received import MAX_FILES, check_name
 from facesr.serve.rpc.chunks import ContainerSource, StillsSource
 from facesr.serve.rpc.inbox import Inbox, Item
@@ -26,7 +27,7 @@ Call = grpc.aio.ServicerContext[pb.StreamCameraRequest, pb.StreamCameraResponse]
 
 
 class Stream:
-    def __init__(self, context: Context, call: Call, opening: pb.Open) -> None:
+    def __init__(self, context: Context, call: Call, opening: pb.Open, owner: str) -> None:
         limits = context.settings
         _check(opening, limits.max_upload_bytes)
         self._context, self._call, self.opening = context, call, opening
@@ -36,17 +37,22 @@ class Stream:
         # A container's bytes cannot be dropped and stay decodable.
         max_lag_s = limits.max_lag_s if opening.live and self._in_packets else None
         self.inbox = Inbox(limits.idle_s, max_lag_s, lambda: loop.call_soon_threadsafe(self._room.set))
-        self._outbox = Outbox(context.metrics, opening.live)
+        self._shown = LiveCamera(owner, opening.name) if opening.live else None
+        self._outbox = Outbox(context.metrics, self._shown)
         self.watch = Watch(context, opening, self._settings, self.inbox, self._outbox)
 
     async def run(self, threads: Executor) -> None:
         watching = asyncio.get_running_loop().run_in_executor(threads, self._watch)
         reading = asyncio.create_task(self._read())
+        if self._shown:
+            self._context.live[self._shown.id] = self._shown
         try:
             async for reply in self._outbox:
                 await self._write(reply)
             await asyncio.shield(watching)
         finally:
+            if self._shown:
+                del self._context.live[self._shown.id]
             reading.cancel()
             self._outbox.abandoned = True
             self.inbox.close()

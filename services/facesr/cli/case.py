@@ -1,0 +1,69 @@
+"""Commands on a finished result folder: `revise`, `verify` and `report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesr.cli.output import complain, counted, plain
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
+Sources = Annotated[
+    list[Path], typer.Option("--source", help="The footage, or a folder that holds it. Repeatable.")
+]
+OwnRestorer = Annotated[str | None, typer.Option(help="Your own model, if the result was made with one.")]
+
+
+def revise(
+    folder: Folder,
+    sources: Sources,
+    face: Annotated[str | None, typer.Option(help="The face to restore again, such as 1-003.")] = None,
+    leave_out: Annotated[
+        list[int] | None, typer.Option(help="A frame of it to leave out. Repeatable.")
+    ] = None,
+    anchor: Annotated[int | None, typer.Option(help="The frame of it to align the others to.")] = None,
+    box: Annotated[str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="A face that was missed.")] = None,
+    time: Annotated[float | None, typer.Option(help="The second at which the box holds it.")] = None,
+    frame: Annotated[int | None, typer.Option(help="Or the frame's index.")] = None,
+    name: Annotated[str | None, typer.Option(help="The box's source, where the result has several.")] = None,
+    restorer: OwnRestorer = None,
+) -> None:
+    """Overrule the machine: restore a face from other frames, or one that it missed."""
+    from pydantic import ValidationError
+
+    from facesr.api import revising
+    from facesr.errors import SettingsError
+    from facesr.record import Choice
+
+    given = {"face": face, "leave_out": leave_out or [], "anchor": anchor, "source": name, "frame": frame}
+    try:
+        choice = Choice.model_validate(given | {"box": box and box.split(","), "time_s": time})
+    except ValidationError as error:
+        raise SettingsError.from_validation(error, "revise") from error
+    made = revising.revise(folder, sources, choice, restorer=restorer)
+    withheld = f" It is not restored: {made.not_restored}." if made.not_restored else ""
+    print(f"Added face {made.id}, from {counted(len(made.frames), 'frame')}.{withheld}")
+
+
+def verify(folder: Folder, sources: Sources, restorer: OwnRestorer = None) -> None:
+    """Check every hash, and make every picture again from the source. Exits 0 only if all agree."""
+    from facesr.api import verifying
+
+    verdict = verifying.verify(folder, sources, restorer=restorer)
+    for difference in verdict.differences:
+        complain(difference)
+    if verdict.differences:
+        print(f"NOT verified: {counted(len(verdict.differences), 'difference')}.")
+        raise typer.Exit(1)
+    close = f", and {verdict.close} made elsewhere are within the tolerance" if verdict.close else ""
+    print(f"Verified: {counted(verdict.identical, 'picture')} identical to the rebuild{close}.")
+    print(f"manifest.json has SHA-256 {verdict.manifest_sha256}")
+
+
+def report(folder: Folder) -> None:
+    """Write a result folder's report.html again, from its manifest."""
+    from facesr.media.report import render_report
+    from facesr.media.results import REPORT, read_manifest
+
+    (folder / REPORT).write_text(render_report(read_manifest(folder)), "utf-8")
+    print(f"Open {plain(str(folder / REPORT))}")

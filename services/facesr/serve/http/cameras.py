@@ -1,0 +1,34 @@
+"""Routes that show the live streams' latest faces, whichever gateway holds them."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from facesr.errors import NotFoundError
+from facesr.media.results import FACES
+from facesr.serve.http.parameters import Owner, gives
+from facesr.serve.live import CameraView
+
+AskAll = Callable[..., Awaitable[list[Any]]]
+"""Calls a method of every gateway, by name."""
+
+
+def camera_routes(ask_all: AskAll) -> APIRouter:
+    router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
+
+    @router.get("")
+    async def list_cameras(owner: Owner) -> list[CameraView]:
+        """Your open live streams, each with its latest faces."""
+        cameras = [camera for own in await ask_all("cameras", owner) for camera in own]
+        return sorted(cameras, key=lambda camera: (camera.name, camera.since))
+
+    @router.get(f"/{{camera_id}}/{FACES}/{{name}}", **gives("image/png"))
+    async def get_live_picture(owner: Owner, camera_id: str, name: str) -> Response:
+        if png := next(
+            filter(None, await ask_all("live_picture", owner, camera_id, f"{FACES}/{name}")), None
+        ):
+            return Response(png, media_type="image/png")
+        raise NotFoundError("there is no such picture among the latest")
+
+    return router

@@ -1,0 +1,115 @@
+"""A finished job as an analyst works on it: its manifest with her revisions, and its footage."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock, Semaphore
+from uuid import uuid4
+
+from facesr.api.revising import free_ids, revised, settings_of, source_for
+from facesr.errors import BusyError, NotFoundError
+from facesr.media.replay import Entry, Replay
+from facesr.media.report import render_report
+from facesr.media.results import MANIFEST, REPORT, filed, manifest_json
+from facesr.record import Choice, FaceRecord, Manifest, SourceRecord
+from facesr.serve.context import Context
+from facesr.serve.jobs.shelf import Shelf, StoredJob
+from facesr.serve.received import frame_order, source_names
+
+_READS_AT_ONCE = 4
+_WAIT_S = 10
+_SOURCES_KEPT = 32
+
+
+class Case:
+    """The stored manifest never changes. Each revision is a file of its own, so two at once lose nothing."""
+
+    def __init__(self, job: StoredJob) -> None:
+        self.job, self._folder = job, job.result_folder()
+        self.manifest = Manifest.model_validate_json(self._read(f"{self._folder}/{MANIFEST}"))
+        names = [name for name in job.store.names(job.path("revisions")) if name.endswith(".json")]
+        self.manifest.faces += [
+            FaceRecord.model_validate_json(self._read(job.path(f"revisions/{name}")))
+            for name in sorted(names, key=len)
+        ]
+
+    def files(self, manifest: Manifest) -> Iterator[tuple[str, bytes]]:
+        """A result folder of this manifest, which holds some or all of the case's faces."""
+        for path in (path for face in manifest.faces for _, path in face.images if path):
+            yield path, self._read(f"{self._folder}/{path}")
+        yield REPORT, render_report(manifest).encode()
+        yield MANIFEST, manifest_json(manifest)
+
+    def claim_id(self) -> str:
+        job = self.job
+        ids = free_ids(self.manifest)
+        return next(it for it in ids if job.store.create(job.path(f"revisions/{it}.claim"), uuid4().bytes))
+
+    def add(self, record: FaceRecord, files: dict[str, bytes]) -> None:
+        for path, png in files.items():
+            self.job.store.write(f"{self._folder}/{path}", png)
+        self.job.store.write(self.job.path(f"revisions/{record.id}.json"), record.model_dump_json().encode())
+        # If it was deleted meanwhile, so is all that was written since.
+        if not self.job.order():
+            self.job.delete()
+
+    def _read(self, path: str) -> bytes:
+        if (data := self.job.store.read(path)) is None:
+            raise NotFoundError("the job has been deleted")
+        return data
+
+
+class Cases:
+    def __init__(self, context: Context, shelf: Shelf) -> None:
+        self._context, self._shelf = context, shelf
+        self._reads, self._lock = Semaphore(_READS_AT_ONCE), Lock()
+        self._entries: OrderedDict[str, list[Entry]] = OrderedDict()
+
+    def open(self, owner: str, job_id: str) -> Case:
+        return Case(self._shelf.find(owner, job_id))
+
+    def revise(self, case: Case, choice: Choice) -> FaceRecord:
+        context, manifest = self._context, case.manifest
+        context.check_ready()
+        by = case.job.owner if context.settings.owners else None
+        with self.replay(case, source_for(manifest, choice)) as replay:
+            face, revision = revised(manifest, choice, replay, context.engine, settings_of(manifest), by)
+        record, files = filed(case.claim_id(), replay.record.name, face)
+        record.revision = revision
+        case.add(record, files)
+        return record
+
+    @contextmanager
+    def replay(self, case: Case, source: SourceRecord) -> Iterator[Replay]:
+        job, order = case.job, case.job.order()
+        if not order:
+            raise NotFoundError("the job has been deleted")
+        names = [file.name for file in order.files]
+        numbers = frame_order(names) if order.sequence else [source_names(names).index(source.name)]
+        paths, settings = [job.path(f"inputs/{number}") for number in numbers], settings_of(case.manifest)
+        if not self._reads.acquire(timeout=_WAIT_S):
+            raise BusyError("other footage is being read; try again shortly")
+        with ExitStack() as stack:
+            stack.callback(self._reads.release)
+            if source.kind == "video":
+                replay = Replay(stack.enter_context(job.store.reading(paths[0])), source, settings)
+                replay.entries = self._entries_of(replay)
+            else:
+                spare = Path(stack.enter_context(TemporaryDirectory(prefix="facesr-")))
+                stills = [job.store.on_disk(path, spare / str(place)) for place, path in enumerate(paths)]
+                replay = Replay(stills, source, settings)
+            yield replay
+
+    def _entries_of(self, replay: Replay) -> list[Entry]:
+        """Finding them reads the whole file, so those of the latest sources are kept."""
+        key = replay.record.model_dump_json()
+        if (entries := self._entries.get(key)) is None:
+            entries = replay.find_entries()
+        with self._lock:
+            self._entries[key] = entries
+            self._entries.move_to_end(key)
+            if len(self._entries) > _SOURCES_KEPT:
+                self._entries.popitem(last=False)
+        return entries

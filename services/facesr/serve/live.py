@@ -1,0 +1,47 @@
+"""The latest faces of a live stream, for the page. They are only in memory, and go when the stream ends."""
+
+import secrets
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from facesr.media.results import filed
+from facesr.record import Face, FaceRecord
+
+_FACES = 12
+_BYTES = 2 * 2**20
+
+
+class LiveFace(FaceRecord):
+    arrived: datetime
+
+
+class CameraView(BaseModel):
+    id: str
+    name: str
+    since: datetime
+    faces: list[LiveFace]
+
+
+class LiveCamera:
+    def __init__(self, owner: str, name: str) -> None:
+        self.id, self.owner = secrets.token_hex(8), owner
+        self._name, self._since = name, datetime.now(UTC)
+        self._faces: dict[int, tuple[LiveFace, dict[str, bytes]]] = {}
+
+    def show(self, face: Face) -> None:
+        record, files = filed(f"1-{face.number:03d}", self._name, face)
+        self._faces[face.number] = LiveFace(**dict(record), arrived=datetime.now(UTC)), files
+        while len(self._faces) > _FACES or (len(self._faces) > 1 and self._size() > _BYTES):
+            del self._faces[next(iter(self._faces))]
+
+    def view(self) -> CameraView:
+        """Newest first."""
+        faces = [record for record, _ in reversed(self._faces.values())]
+        return CameraView(id=self.id, name=self._name, since=self._since, faces=faces)
+
+    def picture(self, path: str) -> bytes | None:
+        return next((files[path] for _, files in self._faces.values() if path in files), None)
+
+    def _size(self) -> int:
+        return sum(len(png) for _, files in self._faces.values() for png in files.values())
