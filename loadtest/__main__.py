@@ -46,6 +46,7 @@ def main(
         memory = threads.submit(usage.memory_over_time, service, laps * clip.seconds / 10, over)
         killing = threads.submit(kill_in_turn, service, models, scene, 12 * minutes) if faults else None
         started_s, served_s, own_s = time.monotonic(), service.cpu_s(), time.process_time()
+        parts_s = usage.by_deployment_s(service)
         played = play(service.client(), clip, cameras, laps, deaf)
         elapsed_s = time.monotonic() - started_s
         served_s, own_s = service.cpu_s() - served_s - idle * elapsed_s, time.process_time() - own_s
@@ -61,6 +62,10 @@ def main(
                 "cores: idle, over idle, load generator": [
                     round(cores, 2) for cores in (idle, served_s / elapsed_s, own_s / elapsed_s)
                 ],
+                "CPU s a lap, by deployment": {
+                    part: round((cpu_s - parts_s[part]) / cameras / laps, 2)
+                    for part, cpu_s in usage.by_deployment_s(service).items()
+                },
                 "CPU s a lap, served": round(each_s, 2),
                 "command line, whole run": f"{whole_s:.2f} (served: {each_s / whole_s:.2f} times)",
                 "command line, without start-up": f"{further_s:.2f} (served: {each_s / further_s:.2f} times)",

@@ -1,5 +1,6 @@
 """Starts programs on loopback, and ends exactly those."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import psutil
 
 FACESR = (sys.executable, "-m", "facesr")
 _Value = TypeVar("_Value")
-_PORTS = count(21000)
+_PORTS = count(21000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 """Below those that the kernel gives out, and above Ray's own, so that none is taken before its use."""
 
 

@@ -21,6 +21,11 @@ def idle_cores(service: Service) -> float:
     return (service.cpu_s() - before_s) / _IDLE_S
 
 
+def by_deployment_s(service: Service) -> dict[str, float]:
+    parts = ("gateway", "detector", "restorer")
+    return {part: sum(sum(replica.cpu_times()[:2]) for replica in service.replicas(part)) for part in parts}
+
+
 def memory_over_time(service: Service, every_s: float, over: Event) -> list[int]:
     samples = [round(service.memory_mb())]
     while not over.wait(every_s):

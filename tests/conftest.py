@@ -66,3 +66,13 @@ def test_data():
     if "FACESR_TEST_DATA" not in os.environ:
         pytest.skip("set FACESR_TEST_DATA to the folder of test sets")
     return Path(os.environ["FACESR_TEST_DATA"])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """On two workers, each server is started by only one of them."""
+    for item in items:
+        shared = {"service", "fragile", "long_run"} & set(
+            item.fixturenames
+        ) or item.path.name == "test_chart.py"
+        item.add_marker(pytest.mark.xdist_group("service" if shared else "rest"))

@@ -21,6 +21,8 @@ class Triton(ExitStack):
         super().__init__()
         self._installed, self._folder = installed, folder
         self._grpc_port, self._http_port = free_port(), free_port()
+        self._metrics_port = free_port()
+        self.metrics_address = f"127.0.0.1:{self._metrics_port}"
         self.address = f"127.0.0.1:{self._grpc_port}"
         for path in repository().glob("*/config.pbtxt"):
             config = text_format.Parse(path.read_text(), model_config_pb2.ModelConfig())
@@ -31,7 +33,7 @@ class Triton(ExitStack):
             (copy / path.name).write_text(text_format.MessageToString(config))
             shutil.copy(Path(__file__).with_name("model.py"), copy / "1")
 
-    def start(self) -> None:
+    def start(self, *arguments: str) -> None:
         server, python = (
             self._installed / "pytriton" / "tritonserver",
             self._installed / "venv" / "bin" / "python",
@@ -48,12 +50,15 @@ class Triton(ExitStack):
             server / "bin" / "tritonserver",
             f"--model-repository={self._folder / 'models'}",
             f"--backend-directory={server / 'backends'}",
-            "--allow-metrics=false",
+            "--allow-gpu-metrics=false",
+            "--metrics-address=127.0.0.1",
+            f"--metrics-port={self._metrics_port}",
             "--exit-timeout-secs=2",
             "--grpc-address=127.0.0.1",
             f"--grpc-port={self._grpc_port}",
             "--http-address=127.0.0.1",
             f"--http-port={self._http_port}",
+            *arguments,
         ]
         self._process = self.enter_context(running(command, self._folder / "triton.log", environment))
         wait_for(self._is_ready, "Triton", 120)

@@ -7,10 +7,12 @@ from contextlib import contextmanager, suppress
 from threading import Event
 
 import grpc
+import httpx
 
 from facesr.record import Face
 from facesr.v1 import faces_pb2 as pb
 from facesr.v1.faces_pb2_grpc import FaceServiceStub
+from loadtest.processes import free_port, running
 
 H264 = pb.Open(name="door", live=True, packets=pb.Packets(codec=pb.CODEC_H264, ticks_per_s=90_000))
 
@@ -71,3 +73,30 @@ def ending(call):
     with suppress(grpc.RpcError):
         replies.extend(call)
     return replies
+
+
+@contextmanager
+def prometheus(program, folder, scrapes):
+    """Gives a function from a query to its values."""
+    config, address = (
+        {"global": {"scrape_interval": "1s"}, "scrape_configs": scrapes},
+        f"127.0.0.1:{free_port()}",
+    )
+    (folder / "prometheus.yml").write_text(json.dumps(config))
+
+    def query(expression):
+        try:
+            reply = httpx.get(f"http://{address}/api/v1/query", params={"query": expression}, trust_env=False)
+        except httpx.TransportError:
+            return []
+        assert reply.status_code != 400, reply.text
+        return [float(row["value"][1]) for row in reply.json()["data"]["result"]] if reply.is_success else []
+
+    command = [
+        program,
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        f"--web.listen-address={address}",
+    ]
+    with running(command, folder / "prometheus.log"):
+        yield query

@@ -2,12 +2,10 @@
 
 import datetime
 import ipaddress
-import json
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
-from calls import download, finals, pushed, result_in
+from calls import download, finals, prometheus, pushed, result_in
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -18,7 +16,7 @@ from facesr.client import Face, FileFeed
 from facesr.errors import AccessError, UnavailableError
 from loadtest.cameras import Clip
 from loadtest.faults import job_in, submit
-from loadtest.processes import family, free_port, running, wait_for
+from loadtest.processes import family, wait_for
 from loadtest.service import serving
 
 ANN, BOB = "ann-secret-0123456789", "bob-secret-0123456789"
@@ -66,20 +64,7 @@ def test_both_nodes_serve_one_load_and_prometheus_counts_all_of_it(tmp_path, clu
         "tls_config": {"ca_file": str(cluster.certificate)},
         "static_configs": [{"targets": [cluster.http.base_url.netloc.decode()]}],
     }
-    (tmp_path / "prometheus.yml").write_text(
-        json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [scrape]})
-    )
-    address = f"127.0.0.1:{free_port()}"
-
-    def query(expression):
-        try:
-            reply = httpx.get(f"http://{address}/api/v1/query", params={"query": expression}, trust_env=False)
-        except httpx.TransportError:
-            return []
-        return [float(row["value"][1]) for row in reply.json()["data"]["result"]] if reply.is_success else []
-
-    command = [program("prometheus"), "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
-    with running([*command, f"--web.listen-address={address}"], tmp_path / "prometheus.log"):
+    with prometheus(program("prometheus"), tmp_path, [scrape]) as query:
         assert wait_for(lambda: query("sum(facesr_frames_total)"), "a scrape") == [25 * streams]
         assert query("count(facesr_frames_total > 0)") == query("sum(facesr_ready)") == [2]
         assert query("sum(facesr_faces_total)") == query('sum(facesr_streams_total{code="OK"})') == [streams]

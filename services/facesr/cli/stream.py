@@ -10,11 +10,21 @@ import typer
 from facesr.cli import options
 from facesr.cli.output import show_warnings
 from facesr.cli.reporting import run_and_report
+from facesr.errors import InputError
 
 
 def stream(
-    inputs: options.Inputs,
     out: options.ResultOption,
+    inputs: Annotated[list[str] | None, typer.Argument(metavar="INPUT...", help="As for `restore`.")] = None,
+    cameras: Annotated[
+        Path | None,
+        typer.Option(
+            help="Holds an RTSP URL on each line, out of sight of `ps`.", exists=True, dir_okay=False
+        ),
+    ] = None,
+    roll_minutes: Annotated[
+        float | None, typer.Option(min=0, help="Start a new folder in --out this often.")
+    ] = None,
     server: Annotated[str, typer.Option(help="HOST:PORT of the gRPC service.")] = "127.0.0.1:9000",
     tls: Annotated[bool, typer.Option("--tls", help="Use TLS, and trust public authorities.")] = False,
     ca: Annotated[
@@ -44,6 +54,26 @@ def stream(
         min_face_px=min_face_px,
         looks_per_s=looks_per_s,
     )
+    inputs = [*(inputs or []), *(_cameras_in(cameras) if cameras else [])]
+    roll_s = 60 * roll_minutes if roll_minutes else None
     show_warnings()
     connection = client.Client(server, token=os.environ.get("FACESR_TOKEN", "").strip(), tls=ca or tls)
-    run_and_report(partial(client.stream, inputs, out, connection, chosen), inputs, out)
+    job = partial(client.stream, inputs, out, connection, chosen, roll_s=roll_s)
+    run_and_report(job, inputs, out / "*" if roll_s else out)
+
+
+def _cameras_in(path: Path) -> list[str]:
+    from facesr.media.rtsp import is_camera
+
+    lines = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines()]
+    for number, line in enumerate(lines, start=1):
+        # The line is not shown, because it may hold a password.
+        if (
+            line
+            and not line.startswith("#")
+            and not (is_camera(line) and line.isascii() and line.isprintable() and " " not in line)
+        ):
+            raise InputError(
+                f"{path}: line {number} is not one rtsp:// URL; use UTF-8, and %-escape spaces and accents"
+            )
+    return [line for line in lines if is_camera(line)]

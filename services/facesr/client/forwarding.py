@@ -14,7 +14,6 @@ from facesr.client.feeds import Feed, FileFeed
 from facesr.client.ledger import Entry, Ledger
 from facesr.errors import FacesrError, InputError, OutputError, UnreachableError
 from facesr.media.inputs import Location, find_sources
-from facesr.media.results import ResultFolder
 from facesr.media.sequence import Stills
 from facesr.media.source import Progress, Source
 from facesr.media.video import Video
@@ -30,19 +29,20 @@ def stream(
     client: Client | None = None,
     options: Options | None = None,
     *,
+    roll_s: float | None = None,
     on_progress: Callable[[Progress], None] = lambda _: None,
     stop: Event | None = None,
 ) -> Manifest:
-    """As `facesr.restore`, but every camera is sent at once, and goes on until `stop` is set."""
+    """As `facesr.restore`, but every camera is sent at once, and goes on until `stop` is set.
+
+    With `roll_s`, cameras fill a new result folder in `out` that often, and the last manifest is returned.
+    """
     sources = find_sources(inputs, Settings())
-    with ResultFolder(Path(out)) as folder:
-        sending = _Sending(
-            client or Client(), options or Options(), Ledger(folder, on_progress), stop or Event()
-        )
-        sending.send_all(sources)
-        manifest = sending.ledger.manifest()
-        folder.finish(manifest)
-    return manifest
+    if roll_s and (roll_s < 2 or any(source.record.kind != "camera" for source in sources)):
+        raise InputError("only cameras can roll to new folders, and at most every 2 s")
+    with Ledger(Path(out), roll_s, on_progress) as ledger:
+        _Sending(client or Client(), options or Options(), ledger, stop or Event()).send_all(sources)
+        return ledger.finish()
 
 
 class _Sending:

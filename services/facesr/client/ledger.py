@@ -1,7 +1,10 @@
 """Gathers what a server says of several sources into one result folder."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
 from threading import Lock
 
 from facesr import wire
@@ -25,17 +28,32 @@ class Entry:
 class Ledger:
     """Safe to share between threads."""
 
-    def __init__(self, folder: ResultFolder, on_progress: Callable[[Progress], None]) -> None:
-        self._folder, self._on_progress, self._lock = folder, on_progress, Lock()
+    def __init__(self, out: Path, roll_s: float | None, on_progress: Callable[[Progress], None]) -> None:
+        """With `roll_s`, `out` gets a new result folder that often, named by the time."""
+        self._out, self._roll_s, self._on_progress, self._lock = out, roll_s, on_progress, Lock()
+        self._added = 0
         self._entries: list[Entry] = []
         self._names: set[str] = set()
         self._provenance: Provenance | None = None
         self._faces = 0
 
+    def __enter__(self) -> "Ledger":
+        self._open()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        self._folder.__exit__(kind, *rest)
+
+    def finish(self) -> Manifest:
+        manifest = self._manifest()
+        self._folder.finish(manifest)
+        return manifest
+
     def add(self, record: SourceRecord) -> Entry:
         with self._lock:
             record = record.model_copy(update={"name": claim_name(record.name, self._names)})
-            self._entries.append(Entry(len(self._entries) + 1, record))
+            self._added += 1
+            self._entries.append(Entry(self._added, record))
             return self._entries[-1]
 
     def take(self, entry: Entry, event: Event) -> None:
@@ -51,8 +69,10 @@ class Ledger:
                 entry.record = record = wire.source_of(event.source).model_copy(
                     update={"name": entry.record.name}
                 )
-                counts = entry.number - 1, len(self._entries), record.frames, event.expected_frames or None
+                counts = entry.number - 1, self._added, record.frames, event.expected_frames or None
                 self._on_progress(Progress(record.name, *counts, self._faces))
+                if self._roll_s and time.monotonic() - self._opened_s > self._roll_s:
+                    self._roll()
 
     def fail(self, entry: Entry, error: FacesrError) -> None:
         """What the source has given so far is kept."""
@@ -61,7 +81,20 @@ class Ledger:
             if entry.faces or entry.record.frames:
                 entry.record.ended_early = entry.error
 
-    def manifest(self) -> Manifest:
+    def _open(self) -> None:
+        name = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%SZ")
+        self._folder = ResultFolder(self._out / name if self._roll_s else self._out).__enter__()
+        self._opened_s = time.monotonic()
+
+    def _roll(self) -> None:
+        """So that a crash costs the record of one period at most, and memory does not grow with the days."""
+        self.finish()
+        self._open()
+        self._entries = [entry for entry in self._entries if not (entry.error or entry.record.ended_early)]
+        for entry in self._entries:
+            entry.faces = {}
+
+    def _manifest(self) -> Manifest:
         read = [entry for entry in self._entries if not entry.error or entry.record.ended_early]
         failures = [FailureRecord(name=e.record.name, error=e.error) for e in self._entries if e.error]
         if not read or not self._provenance:

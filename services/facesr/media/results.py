@@ -61,7 +61,7 @@ class ResultFolder:
     """A context that claims a folder, and gives it back as it was if the run does not finish."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._is_finished = path, False
 
     def __enter__(self) -> "ResultFolder":
         with writing_to(self.path):
@@ -81,7 +81,7 @@ class ResultFolder:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None:
+        if kind is None or self._is_finished:
             return
         with suppress(OSError):
             for name in (MANIFEST, REPORT):
@@ -110,3 +110,4 @@ class ResultFolder:
             partial = self.path / FACES / f"{MANIFEST}.partial"
             partial.write_bytes(manifest_json(manifest))
             partial.replace(self.path / MANIFEST)
+        self._is_finished = True

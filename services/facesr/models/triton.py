@@ -17,6 +17,8 @@ _CHANNEL = [
     ("grpc.max_receive_message_length", -1),
     # gRPC would wait up to two minutes before it tried a restarted server again.
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # Where the name has several addresses, as a headless Service does, use them all.
+    ("grpc.lb_policy_name", "round_robin"),
     # A proxy named in the environment is for the internet, and must not be sent faces.
     ("grpc.enable_http_proxy", 0),
 ]

@@ -5,6 +5,7 @@ from typing import Any
 from ray import serve
 
 from facesr.serve.gateway import GRACE_S, GatewayReplica
+from facesr.serve.jobs.store import Store
 from facesr.serve.replicas import DetectorReplica, RestorerReplica
 from facesr.serve.settings import ServiceSettings
 
@@ -22,7 +23,9 @@ _EVERY_DEPLOYMENT: dict[str, Any] = {
 
 def build(arguments: dict[str, Any]) -> serve.Application:
     """From the Serve config's `args`, and the environment."""
-    return application(ServiceSettings.of(**arguments))
+    settings = ServiceSettings.of(**arguments)
+    Store(settings.store).check()
+    return application(settings)
 
 
 def application(settings: ServiceSettings) -> serve.Application:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from facesr.errors import SettingsError
 
-_REQUIRED = {
+REQUIRED = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     # Each replica opens a port on every interface, and Ray runs whatever it is sent.
     "RAY_AUTH_MODE": "token",
 }
-_TUNED = {
+TUNED = {
     # With a replica's work on one event loop, a call needs no change of thread.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
@@ -41,8 +41,8 @@ def prepare(folder: Path, alone: bool) -> None:
     # Even with usage reports off, Ray probes cloud metadata addresses unless it finds this file.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     (home / ".aws").symlink_to(Path.home() / ".aws")
-    os.environ.update(_REQUIRED, PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
-    for name, value in _TUNED.items():
+    os.environ.update(REQUIRED, PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
+    for name, value in TUNED.items():
         os.environ.setdefault(name, value)
     if alone:
         # Otherwise Ray finds its address by way of a public DNS server, and listens on it.

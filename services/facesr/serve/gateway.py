@@ -4,12 +4,14 @@ import asyncio
 import logging
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from prometheus_client import Metric
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
+from facesr.serve import scaling
 from facesr.serve.context import Context
 from facesr.serve.http.app import http_app
 from facesr.serve.http.server import HttpServer
@@ -45,6 +47,8 @@ class GatewayReplica:
         await self._http.start()
         self._runner.start()
         self._checking = asyncio.create_task(self._keep_checking())
+        if settings.drain_file:
+            self._watching = asyncio.create_task(self._drain_on(settings.drain_file))
 
     async def fault(self) -> str | None:
         """Why the gateway is not ready now, if it is not."""
@@ -60,6 +64,9 @@ class GatewayReplica:
 
     async def snapshot(self) -> tuple[int, list[Metric]]:
         return serve.get_replica_context().rank.rank, self._context.metrics.snapshot()
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        return {scaling.STREAMS: self._grpc.service.stream_count, scaling.JOBS: self._runner.queued}
 
     async def cameras(self, owner: str) -> list[CameraView]:
         return [camera.view() for camera in self._context.live.values() if camera.owner == owner]
@@ -92,10 +99,16 @@ class GatewayReplica:
             await self.fault()
             await asyncio.sleep(_CHECK_EVERY_S)
 
-    async def _ask_all(self, method: str, *arguments: object) -> list[Any]:
+    async def _drain_on(self, path: Path) -> None:
+        while not path.exists():
+            await asyncio.sleep(0.5)
+        await self.drain()
+        path.with_suffix(".done").touch()
+
+    async def _ask_all(self, method: str, *arguments: object, only_own: bool = False) -> list[Any]:
         """What every gateway that is alive answers."""
         me = serve.get_replica_context()
-        if me.world_size > 1:
+        if me.world_size > 1 and not only_own:
             peers = serve.get_deployment_handle(me.deployment, me.app_name, _check_exists=False)
             with suppress(TimeoutError):
                 asked = peers.broadcast(method, *arguments)

@@ -42,6 +42,9 @@ class ServiceSettings(BaseSettings):
     restorers: PositiveInt = 1
     pipeline: Settings = Settings()
 
+    drain_file: Path | None = None
+    """When it appears, gateways on that machine drain, and then make it with the suffix `.done`."""
+
     max_streams: PositiveInt = 32
     """For each gateway."""
     idle_s: PositiveFloat = 60

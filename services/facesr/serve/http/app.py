@@ -88,8 +88,10 @@ def http_app(context: Context, shelf: Shelf, on_accept: Callable[[], None], ask_
         return Detail(detail="ready")
 
     @app.get("/metrics", tags=["service"], response_class=Response)
-    async def metrics() -> Response:
-        """Of every gateway, for Prometheus."""
-        return Response(exposition(dict(await ask_all("snapshot"))), media_type=CONTENT_TYPE_LATEST)
+    async def metrics(only_own: bool = False) -> Response:
+        """Of every gateway, for Prometheus; or of this one, where each is scraped."""
+        return Response(
+            exposition(dict(await ask_all("snapshot", only_own=only_own))), media_type=CONTENT_TYPE_LATEST
+        )
 
     return app

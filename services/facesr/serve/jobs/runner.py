@@ -28,6 +28,8 @@ class Runner:
         self._running: dict[str, Future[None]] = {}
         self._heard: dict[str, tuple[Attempt, float]] = {}
         """Of others' jobs: the last sign of life, and when it was first seen. No clocks need agree."""
+        self.queued = 0
+        context.metrics.jobs_queued.set_function(lambda: self.queued)
         self._wake = Event()
         self._polling = Thread(target=self._poll, name="jobs", daemon=True)
 
@@ -65,7 +67,7 @@ class Runner:
 
     def _take_jobs(self) -> None:
         queue = self._shelf.queue()
-        self._context.metrics.jobs_queued.set(len(queue))
+        self.queued = len(queue)
         self._running = {name: work for name, work in self._running.items() if not work.done()}
         self._heard = {job.id: self._heard[job.id] for job in queue if job.id in self._heard}
         for job in queue:

@@ -27,8 +27,8 @@ class GrpcServer:
     def __init__(self, context: Context) -> None:
         settings = context.settings
         self._server = grpc.aio.server(options=list(_OPTIONS.items()))
-        self._service, self._health = FaceService(context), health.aio.HealthServicer()
-        faces_pb2_grpc.add_FaceServiceServicer_to_server(self._service, self._server)  # type: ignore[no-untyped-call]
+        self.service, self._health = FaceService(context), health.aio.HealthServicer()
+        faces_pb2_grpc.add_FaceServiceServicer_to_server(self.service, self._server)  # type: ignore[no-untyped-call]
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = (_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME)
         reflection.enable_server_reflection(names, self._server)
@@ -49,5 +49,5 @@ class GrpcServer:
 
     async def stop(self, grace_s: float) -> None:
         await self._health.enter_graceful_shutdown()
-        self._service.end_streams()
+        self.service.end_streams()
         await self._server.stop(grace_s)

@@ -36,6 +36,10 @@ class FaceService:
         metrics.tracks.set_function(lambda: sum(len(s.watch.announced) for s in streams))
         metrics.queued.labels("packets").set_function(lambda: sum(len(s.inbox) for s in streams))
 
+    @property
+    def stream_count(self) -> int:
+        return len(self._streams)
+
     def end_streams(self) -> None:
         """Each finishes what it has received, sends its open tracks' faces, and ends as UNAVAILABLE."""
         for stream in self._streams:

@@ -1,0 +1,5 @@
+# With no GPU: the models run in their own replicas.
+triton:
+  enabled: false
+gateway:
+  minReplicas: 1
