@@ -2,12 +2,13 @@
 
 import base64
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from calls import download, result_in
 from PIL import Image
 
-from footage import write_video
+from footage import WALKER, write_video
 from loadtest.faults import job_in, submit
 from loadtest.processes import wait_for
 
@@ -58,6 +59,22 @@ def test_names_are_only_names_and_a_bad_file_stops_no_other(service, clip):
     sources = service.http.get(f"{job}/manifest.json").json()["sources"]
     assert [source["name"] for source in sources] == ["../../é <b>.mp4", "../../é <b>.mp4 (2)"]
     assert "<b>.mp4" not in service.http.get(f"{job}/report.html").text
+
+
+def test_two_revisions_at_once_are_both_kept_and_a_bad_one_is_refused(service, clip):
+    job = submit(service, clip)
+    job_in(service, job, "done")
+    choices = [{"box": WALKER.box(time_s).tolist(), "time_s": time_s} for time_s in (0.2, 0.6)]
+
+    with ThreadPoolExecutor() as threads:
+        made = list(threads.map(lambda it: service.http.post(f"{job}/faces", json=it).json(), choices))
+
+    assert [face["anchor"] for face in made] == [5, 15]
+    faces = service.http.get(f"{job}/manifest.json").json()["faces"]
+    assert [face["id"] for face in faces] == ["1-001", "m-001", "m-002"]
+    for choice, status in [({}, 422), ({"face": "9", "anchor": 1}, 404), ({"face": "x" * 10**5}, 413)]:
+        assert service.http.post(f"{job}/faces", json=choice).status_code == status
+    assert service.http.get(f"{job}/frame", params={"index": 25}).status_code == 404
 
 
 def test_a_job_with_nothing_readable_fails_and_says_why(service):

@@ -1,5 +1,6 @@
 """`facesr serve` and `facesr node`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +35,8 @@ def serve(
     cluster: Annotated[str | None, typer.Option(help="HOST:PORT of a Ray cluster's head, to run on.")] = None,
 ) -> None:
     """Serve HTTP on 127.0.0.1:8000 and gRPC on 127.0.0.1:9000. Needs the `serve` extra."""
+    if os.name == "nt":
+        raise SettingsError("the service does not run on Windows itself; use WSL")
     from facesr.serve.launch import run_service
     from facesr.serve.settings import ServiceSettings
 

@@ -102,12 +102,15 @@ class _Sending:
                     stopped = "stopped on request" if self._stop.is_set() else None
                     entry.record.ended_early = forwarder.lost or stopped
                 if not forwarder.lost:
+                    if entry.error:
+                        log.warning("%s; %s is not sent again", entry.error, name)
                     return
                 cause = f"{name}: {forwarder.lost}"
             except InputError as error:
                 cause = str(error)
                 # Trying a wrong password again would only get the account locked.
                 if not connections and not isinstance(error, UnreachableError):
+                    log.warning("%s; it is not tried again", cause)
                     self.ledger.fail(entry, error)
                     return
             if cause != last_cause:

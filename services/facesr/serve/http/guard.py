@@ -1,8 +1,9 @@
-"""Refuses, before any route sees them, other sites' requests and bodies that are too large."""
+"""Refuses other sites' requests and bodies that are too large."""
 
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -52,11 +53,19 @@ class Guard:
         headers = Headers(scope=scope)
         why = refusal(headers, self._has_tokens)
         app = JSONResponse({"detail": why}, 403) if why else self._app
-        # FastAPI reads a JSON body whole, and before it asks for the token.
-        if not why and scope["path"] not in _UPLOADS and _may_be_large(headers):
-            app = JSONResponse({"detail": f"this route takes a body of up to {_SMALL_BODY} bytes"}, 413)
-        await app(scope, receive, marked)
+        await app(scope, receive if scope["path"] in _UPLOADS else _small(receive), marked)
 
 
-def _may_be_large(headers: Headers) -> bool:
-    return "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _SMALL_BODY
+def _small(receive: Receive) -> Receive:
+    """FastAPI reads a JSON body whole, and before it asks for the token."""
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > _SMALL_BODY:
+            raise HTTPException(413, f"this route takes a body of up to {_SMALL_BODY} bytes")
+        return message
+
+    return counted
