@@ -19,7 +19,6 @@ from facesr.media.replay import Replay
 from facesr.media.results import read_manifest
 from facesr.media.video import Video
 from facesr.pipeline import aligned, checked
-from facesr.stages.align import most_of
 from footage import EILEEN, GRACE, WALKER, film, shows, write_video
 
 STORED = Path(__file__).parent / "stored"
@@ -127,7 +126,7 @@ def test_a_strangers_frame_withholds_the_picture():
         return aligned(film([walker], 0.2, size=(48, 48)), 0)[1]
 
     restorer, own = LocalEngine(facesr.Settings()).restorer, crops(EILEEN)
-    face = most_of(own[0, ::2, ::2])
+    face = np.array([10, 8, 38, 40])
 
     alone = checked(own, face, 0.9, range(5), restorer)
     mixed = checked(np.concatenate([own, crops(GRACE)[:1]]), face, 0.9, range(6), restorer)

@@ -16,14 +16,13 @@ from facesr.media.picture import Frame
 from facesr.settings import Settings
 from facesr.stages.align import Alignment, align, enlarge
 from facesr.stages.buffer import Burst, View
-from facesr.stages.detect import Region
+from facesr.stages.detect import Detect, Region
 from facesr.stages.fidelity import MIN_AGREEMENT, MIN_FACE_SCORE, Fidelity, measure
 from facesr.stages.fuse import fuse
 from facesr.stages.motion import Lookout
 from facesr.stages.track import Track
 from facesr.stages.tracker import KEEP_SHARE, Tracker
 
-Detect = Callable[[Sequence[Region], float], Detections]
 Restore = Callable[[Pixels], Pixels]
 
 _CLEARLY_BETTER = 1.25

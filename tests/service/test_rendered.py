@@ -26,6 +26,14 @@ from loadtest.processes import family, free_port, kill_all, running, wait_for
 from loadtest.service import Service
 
 TOKEN, RAY_TOKEN = "admin-secret-0123456789", os.urandom(32).hex()
+GPU_METRICS = {
+    "nv_gpu_memory_total_bytes",
+    "nv_gpu_memory_used_bytes",
+    "nv_gpu_power_limit",
+    "nv_gpu_power_usage",
+    "nv_gpu_utilization",
+}
+"""From docs/user_guide/metrics.md of Triton 2.71. A Triton with no GPU does not export them."""
 
 
 def environment_of(container, folder):
@@ -202,8 +210,7 @@ def test_under_load_every_dashboard_query_has_data_and_serve_wants_more_gateways
         assert [len(camera.faces) for camera in cameras] == [2] * 3
         empty = [it for it in queries if "nv_gpu" not in it and all(map(math.isnan, query(it)))]
     assert empty == []
-    library = next(Path(os.environ["FACESR_TEST_TRITON"]).rglob("libtritonserver*.so*")).read_bytes()
-    assert all(name.encode() + b"\0" in library for name in re.findall(r"nv_gpu\w+", " ".join(queries)))
+    assert set(re.findall(r"nv_gpu\w+", " ".join(queries))) <= GPU_METRICS
 
     with ExitStack() as stack:
         for _ in range(3):

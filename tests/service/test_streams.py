@@ -147,6 +147,8 @@ def test_one_burst(service, walk):
 
     assert (reply.used[0], len(reply.used), reply.model.name) == (2, 5, "unet-geu2")
     assert Image.open(io.BytesIO(reply.restored)).tobytes() == facesr.upscaler()(crops, 2).tobytes()
+    wall = service.client().restore_burst([encode_png(rgb[110:150, 205:245]) for rgb in walk[:3]])
+    assert (wall.restored, "no face" in wall.not_restored, bool(wall.fused)) == (b"", True, True)
     for frames, anchor in ([[], None], [[b"x"], None], [[reply.fused], 1], [[reply.fused] * 8, 0]):
         with pytest.raises(InputError):
             service.client().restore_burst(frames, anchor)

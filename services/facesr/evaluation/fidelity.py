@@ -14,8 +14,8 @@ from facesr.media.stills import read_still
 from facesr.media.video import Video
 from facesr.pipeline import aligned, checked
 from facesr.settings import Settings
-from facesr.stages.align import enlarge, most_of
-from facesr.stages.fidelity import face_score, measure
+from facesr.stages.align import enlarge
+from facesr.stages.fidelity import face_in, measure
 
 _STRANGERS_EACH = 5
 _APART = 20
@@ -29,14 +29,13 @@ def score_fidelity(folder: Path, background: Path) -> dict[str, str]:
     bursts = [read_burst(each) for each in folders]
 
     def is_withheld(stack: Pixels, crop: Pixels) -> bool:
-        score = face_score(crop, most_of(crop), engine.detect)
-        return checked(stack, most_of(crop), score, range(len(stack)), engine.restorer)[0] is None
+        return checked(stack, *face_in(crop, engine.detect), range(len(stack)), engine.restorer)[0] is None
 
     scores, truths, withheld = [], [], 0
     for (frames, anchor), each in zip(bursts, folders, strict=True):
         stack = aligned(frames, anchor)[1]
         restored = engine.restorer(stack)
-        scores.append(measure(restored, stack, most_of(frames[anchor])).db)
+        scores.append(measure(restored, stack, face_in(frames[anchor], engine.detect)[0]).db)
         truths.append(cv2.PSNR(restored, read_still(next(each.glob("label.*"))).rgb))
         withheld += is_withheld(stack, frames[anchor])
 

@@ -8,8 +8,7 @@ from facesr.media.stills import decode_still
 from facesr.models.shapes import MAX_FRAMES
 from facesr.serve.context import Context
 from facesr.serve.replicas import Enlarged
-from facesr.stages.align import most_of
-from facesr.stages.fidelity import face_score
+from facesr.stages.fidelity import face_in
 
 MAX_CROP_PX = 384
 """The crop of the largest face that the pipeline restores by default."""
@@ -34,7 +33,5 @@ class Bursts:
                 lambda: [decode_still(data, f"frame {i}", MAX_CROP_PX).rgb for i, data in enumerate(files)]
             )
             engine = self._context.engine
-            score = await asyncio.to_thread(
-                face_score, frames[anchor], most_of(frames[anchor]), engine.detect
-            )
-            return await engine.enlarge(frames, anchor, score)
+            face, score = await asyncio.to_thread(face_in, frames[anchor], engine.detect)
+            return await engine.enlarge(frames, anchor, face, score)

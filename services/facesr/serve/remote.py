@@ -11,7 +11,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from facesr.arrays import Pixels
+from facesr.arrays import Floats, Pixels
 from facesr.boxes import Detections
 from facesr.errors import UnavailableError
 from facesr.models.catalogue import Role
@@ -73,8 +73,8 @@ class RemoteEngine:
     def start_face(self, passage: Passage, settings: Settings) -> Future[Face]:
         return asyncio.run_coroutine_threadsafe(self._restore("face", passage, settings), self._loop)
 
-    async def enlarge(self, frames: list[Pixels], anchor: int, score: float) -> Enlarged:
-        return await self._restore("enlarge", frames, anchor, score)
+    async def enlarge(self, frames: list[Pixels], anchor: int, face: Floats, score: float) -> Enlarged:
+        return await self._restore("enlarge", frames, anchor, face, score)
 
     async def _restore(self, method: str, *arguments: object) -> Any:
         metrics, started = self._metrics, time.perf_counter()

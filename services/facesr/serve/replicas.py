@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from facesr.api.describe import FUSED, RESTORED, make_face
-from facesr.arrays import Pixels
+from facesr.arrays import Floats, Pixels
 from facesr.boxes import Detections
 from facesr.errors import UnavailableError
 from facesr.media.stills import encode_png
@@ -16,7 +16,6 @@ from facesr.record import Face, ModelRecord
 from facesr.serve.lanes import Lanes
 from facesr.serve.settings import ServiceSettings
 from facesr.settings import Settings
-from facesr.stages.align import most_of
 from facesr.stages.detect import Detector, Region
 from facesr.stages.fuse import fuse
 from facesr.stages.restore import Restorer
@@ -76,13 +75,13 @@ class RestorerReplica(_Replica):
         large = len(passage.burst.views[0].rgb) > _LARGE_CROP_PX
         return await self._lanes.run(lambda runtime: make_face(passage, Restorer(runtime), settings), large)
 
-    async def enlarge(self, frames: list[Pixels], anchor: int, score: float) -> tuple[Enlarged, float]:
+    async def enlarge(
+        self, frames: list[Pixels], anchor: int, face: Floats, score: float
+    ) -> tuple[Enlarged, float]:
         def work(runtime: Runtime) -> Enlarged:
             alignment, stack = aligned(frames, anchor)
             used = alignment.positions
-            restored, fidelity, reason = checked(
-                stack, most_of(frames[anchor]), score, used, Restorer(runtime)
-            )
+            restored, fidelity, reason = checked(stack, face, score, used, Restorer(runtime))
             png = None if restored is None else encode_png(restored, RESTORED)
             return Enlarged(
                 encode_png(fuse(stack), FUSED), png, used, reason, fidelity.db if fidelity else None

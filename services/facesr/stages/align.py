@@ -41,7 +41,9 @@ class Alignment:
 
 def align(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -> Alignment:
     """Fit each frame to the anchor's `face` box, which defaults to most of the picture."""
-    face = most_of(frames[anchor]) if face is None else face
+    sides = np.array(frames[anchor].shape[1::-1])
+    if face is None:
+        face = boxes.around(sides / 2, sides * 0.8)
     shrink = max(1, int(boxes.size(face) / _WORKING_PX + 0.5))
     greys = [_grey(frame, shrink) for frame in frames]
     limit = np.tile(greys[anchor].shape[::-1], 2)
@@ -61,12 +63,6 @@ def align(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -> 
             warps.append((_magnify(shrink) @ np.vstack([warp, [0, 0, 1]]) @ _magnify(1 / shrink))[:2])
             fits.append(fit)
     return Alignment(positions, np.stack(warps), np.stack(flows).astype(np.float16), fits)
-
-
-def most_of(crop: Pixels) -> Floats:
-    """The face's box in a crop that comes with none."""
-    sides = np.array(crop.shape[1::-1])
-    return boxes.around(sides / 2, sides * 0.8)
 
 
 def enlarge(frames: Sequence[Pixels] | Pixels, warps: Floats, flows: Floats) -> Pixels:

@@ -1,6 +1,6 @@
 """Finds faces of any size in regions of a picture."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -33,6 +33,10 @@ class Region:
     top: int = 0
     cut: tuple[bool, ...] = (False, False, False, False)
     """Whether the picture goes on past the left, top, right and bottom edge."""
+
+
+Detect = Callable[[Sequence[Region], float], Detections]
+"""From regions and the least score, wherever the detector runs."""
 
 
 class Detector:

@@ -1,6 +1,5 @@
 """Whether a burst's frames support the picture that was restored from them."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -8,9 +7,8 @@ import numpy as np
 
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
-from facesr.boxes import Detections
 from facesr.stages.align import SCALE
-from facesr.stages.detect import Region
+from facesr.stages.detect import Detect, Region
 
 MIN_AGREEMENT = 0.8
 """Between 1 and 2 in 100 true validation bursts have a frame below it."""
@@ -22,6 +20,7 @@ _NOISE_PX, _COLOUR_PX, _SHADING_PX = 0.6, 0.8, 3.0
 _NOISE = 20.0
 _LENS_BLURS_PX = (0.0, 0.5, 0.8, 1.2)
 _ASKED_PX = 24
+_FACE_SHARES = (0.8, 0.45)
 _SAME_FACE_IOU = 0.3
 
 
@@ -55,7 +54,7 @@ def measure(restored: Pixels, stack: Pixels, face: Floats) -> Fidelity:
     return Fidelity(10 * float(np.log10(255**2 / max(error, 0.01))), agreements)
 
 
-def face_score(rgb: Pixels, face: Floats, detect: Callable[[Sequence[Region], float], Detections]) -> float:
+def face_score(rgb: Pixels, face: Floats, detect: Detect) -> float:
     """The detector's score for a box that it did not find itself. Any object agrees with its own frames."""
     zoom = _ASKED_PX / float(boxes.size(face))
     size = np.clip(np.rint(np.array(rgb.shape[1::-1]) * zoom), 1, 8 * _ASKED_PX).astype(int).tolist()
@@ -65,6 +64,16 @@ def face_score(rgb: Pixels, face: Floats, detect: Callable[[Sequence[Region], fl
     found = detect([Region(padded)], MIN_FACE_SCORE / 3)
     same = boxes.iou(face[None] * zoom + _ASKED_PX, found.xyxy)[0] > _SAME_FACE_IOU
     return round(float(found.score[same].max(initial=0)), 3)
+
+
+def face_in(crop: Pixels, detect: Detect) -> tuple[Floats, float]:
+    """The box and score of the face in the middle of a crop, which may be tight or loose."""
+    sides = np.array(crop.shape[1::-1])
+    for share in _FACE_SHARES:
+        face = boxes.around(sides / 2, sides * share)
+        if (score := face_score(crop, face, detect)) >= MIN_FACE_SCORE:
+            break
+    return face, score
 
 
 def _shrunk(picture: Pixels, factor: float) -> Floats:
