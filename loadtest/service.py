@@ -43,7 +43,7 @@ class Service:
 
     def metric(self, name: str, **labels: str) -> float:
         """Summed over the gateways."""
-        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        families = text_string_to_metric_families(self.http.get("/metrics").raise_for_status().text)
         samples = (sample for each in families for sample in each.samples if sample.name == f"facesr_{name}")
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 

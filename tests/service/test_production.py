@@ -51,6 +51,7 @@ def test_both_nodes_serve_one_load_and_prometheus_counts_all_of_it(tmp_path, clu
         assert set(family(node)) & {
             p for name in ("gateway", "detector", "restorer") for p in cluster.replicas(name)
         }
+    wait_for(lambda: cluster.metric("ready") == 2, "both gateways")
     streams = 0
     with ThreadPoolExecutor(4) as threads:
         while not all(cluster.metric("frames_total", gateway=rank) for rank in "01") and streams < 24:

@@ -9,6 +9,7 @@ from typing import Any
 
 from prometheus_client import Metric
 from ray import serve
+from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
 from facesr.serve import scaling
@@ -106,12 +107,13 @@ class GatewayReplica:
         path.with_suffix(".done").touch()
 
     async def _ask_all(self, method: str, *arguments: object, only_own: bool = False) -> list[Any]:
-        """What every gateway that is alive answers."""
-        me = serve.get_replica_context()
+        """What every gateway that is alive answers. This one's answer may come twice."""
+        answers, me = [], serve.get_replica_context()
         if me.world_size > 1 and not only_own:
             peers = serve.get_deployment_handle(me.deployment, me.app_name, _check_exists=False)
-            with suppress(TimeoutError):
+            # A gateway serves for a moment before Serve lists it, and Serve may then list none.
+            with suppress(TimeoutError, RayServeException):
                 asked = peers.broadcast(method, *arguments)
                 answers = await asked.results_async(timeout_s=_ASK_S, return_exceptions=True)
-                return [answer for answer in answers if not isinstance(answer, BaseException)]
-        return [await getattr(self, method)(*arguments)]
+        answers.append(await getattr(self, method)(*arguments))
+        return [answer for answer in answers if not isinstance(answer, BaseException)]

@@ -98,7 +98,7 @@ def _serve(settings: ServiceSettings, in_cluster: bool, on_start: Callable[[str 
         serve.start(proxy_location="Disabled", logging_config=quiet)
         gateways = serve.run(application(settings), name=_APP, route_prefix=None, logging_config=quiet)
         signal.alarm(0)
-        on_start(next(filter(None, gateways.broadcast("fault").results()), None))
+        on_start(gateways.fault.remote().result())
         while not asked_to_stop:
             time.sleep(0.1)
     finally:

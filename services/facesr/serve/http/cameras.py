@@ -20,8 +20,8 @@ def camera_routes(ask_all: AskAll) -> APIRouter:
     @router.get("")
     async def list_cameras(owner: Owner) -> list[CameraView]:
         """Your open live streams, each with its latest faces."""
-        cameras = [camera for own in await ask_all("cameras", owner) for camera in own]
-        return sorted(cameras, key=lambda camera: (camera.name, camera.since))
+        cameras = {camera.id: camera for own in await ask_all("cameras", owner) for camera in own}
+        return sorted(cameras.values(), key=lambda camera: (camera.name, camera.since))
 
     @router.get(f"/{{camera_id}}/{FACES}/{{name}}", **gives("image/png"))
     async def get_live_picture(owner: Owner, camera_id: str, name: str) -> Response:
