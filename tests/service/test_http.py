@@ -15,7 +15,7 @@ from loadtest.processes import wait_for
 
 @pytest.fixture(scope="module")
 def long_video(tmp_path_factory, walk):
-    return write_video(tmp_path_factory.mktemp("long") / "long.mp4", walk * 60, preset="ultrafast", crf="30")
+    return write_video(tmp_path_factory.mktemp("long") / "long.mp4", walk * 160, preset="ultrafast", crf="30")
 
 
 def stored(service, job):
@@ -89,7 +89,7 @@ def test_progress_cancel_and_delete(service, long_video):
 
     progress = wait_for(lambda: service.http.get(running).json()["progress"], "progress")
 
-    assert 0 < progress["frames"] <= progress["expected_frames"] == 1500
+    assert 0 < progress["frames"] <= progress["expected_frames"] == 4000
     assert service.http.get(queued).json()["state"] == "queued"
     for job in (queued, running, running):
         assert service.http.post(f"{job}/cancel").json()["state"] == "cancelled"

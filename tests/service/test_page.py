@@ -3,6 +3,7 @@
 import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import av
 import numpy as np
@@ -93,7 +94,7 @@ def test_faces_arrive_while_the_job_runs(tmp_path, browse, service, hall):
     with av.open(hall) as video:
         frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
     page = browse(service)
-    upload(page, "long.mp4", write_video(tmp_path / "long.mp4", frames * 40, preset="ultrafast"))
+    upload(page, "long.mp4", write_video(tmp_path / "long.mp4", frames * 70, preset="ultrafast"))
 
     expect(page.locator(".card img").first).to_have_js_property("complete", True)
 
@@ -148,12 +149,20 @@ def test_a_live_camera_shows_its_latest_faces(browse, service, hall):
     page, clip = browse(service), Clip(hall)
     page.get_by_role("link", name="Live cameras").click()
     expect(page.get_by_text("No camera is streaming")).to_be_visible()
-    feed = pushed(clip)
+    feed, over = pushed(clip), Event()
+
+    def keep_sending():
+        for number in range(len(clip.packets), 10 * len(clip.packets)):
+            if over.wait(0.04):
+                break
+            clip.push(feed, number)
+        feed.close()
 
     with ThreadPoolExecutor() as threads:
         threads.submit(list, service.client().stream(feed))
+        threads.submit(keep_sending)
         try:
-            expect(page.locator(".card")).to_have_count(2)
-            page.wait_for_function("() => document.querySelector('.card img').naturalWidth > 0")
+            expect(page.get_by_role("heading", name="door")).to_be_visible()
+            page.wait_for_function("() => document.querySelectorAll('.card img')[1]?.naturalWidth > 0")
         finally:
-            feed.close()
+            over.set()
