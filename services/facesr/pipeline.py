@@ -84,7 +84,7 @@ class Camera:
     @property
     def confirmed(self) -> list[Track]:
         """The open tracks that count as faces."""
-        return [track for track in self.tracks if track.number or track.evidence.confirms]
+        return [track for track in self.tracks if track.is_confirmed]
 
     def settled_s(self, clock_s: float) -> float:
         """Everyone seen before this time on the clock has been given out in a passage."""
@@ -142,7 +142,7 @@ class Camera:
     def _passages(self, tracks: list[Track], final: bool) -> list[Passage]:
         passages = []
         for track in tracks:
-            if (burst := track.buffer.best) and (track.number or track.evidence.confirms):
+            if (burst := track.buffer.best) and track.is_confirmed:
                 track.number = track.number or next(self._numbers)
                 track.given_out = (track.latest.clock_s, burst.quality)
                 times = track.first.time_s, track.latest.time_s

@@ -104,6 +104,11 @@ class ImageRecord(BaseModel):
     fused: str
     restored: str | None
 
+    @property
+    def paths(self) -> list[str]:
+        """Of the pictures that exist."""
+        return [path for _, path in self if path]
+
 
 class FaceDetails(BaseModel):
     first_time_s: float

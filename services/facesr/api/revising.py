@@ -34,7 +34,7 @@ def revise(
 ) -> FaceRecord:
     """Add the face that the choice gives to a result folder. `sources` holds its footage."""
     folder = Path(folder)
-    read_manifest(folder)
+    read_manifest(folder)  # So that no lock is made in a folder that is not a result.
     with _alone_in(folder):
         manifest = read_manifest(folder)
         settings = settings_of(manifest, restorer)
@@ -45,11 +45,10 @@ def revise(
         face, revision = revised(manifest, choice, replay, LocalEngine(settings), settings)
         record, files = filed(next(free_ids(manifest)), replay.record.name, face)
         record.revision = revision
-        with writing_to(folder):
-            for relative, png in files.items():
-                (folder / relative).write_bytes(png)
         manifest.faces.append(record)
-        ResultFolder(folder).finish(manifest)
+        result = ResultFolder(folder)
+        result.put_pictures(files)
+        result.finish(manifest)
     return record
 
 

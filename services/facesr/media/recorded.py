@@ -20,10 +20,8 @@ class Originals:
     """Files are known by their hashes, so they may have been renamed."""
 
     def __init__(self, given: Location | Iterable[Location], settings: Settings) -> None:
-        self._settings, self._runs = (
-            Settings(fps=settings.fps, pixel_aspect=settings.pixel_aspect),
-            list[list[Path]](),
-        )
+        self._settings = settings
+        self._runs: list[list[Path]] = []
         self._sha256 = cache(file_sha256)
         for source in find_sources(given, settings):
             if isinstance(source, Stills):

@@ -39,9 +39,9 @@ class Replay:
         location: Path | RawIOBase | list[Path],
         record: SourceRecord,
         settings: Settings,
-        entries: Sequence[Entry] = (),
     ) -> None:
-        self._location, self.record, self.entries = location, record, entries
+        self._location, self.record = location, record
+        self.entries: Sequence[Entry] = ()
         self._settings = Settings(fps=settings.fps, pixel_aspect=settings.pixel_aspect)
 
     @property

@@ -95,14 +95,17 @@ class ResultFolder:
         record, files = filed(f"{source_number}-{face.number:03d}", source, face)
         with writing_to(self.path / FACES):
             (self.path / _picture_path(record.id, "restored")).unlink(missing_ok=True)
-            for relative, png in files.items():
-                (self.path / relative).write_bytes(png)
+        self.put_pictures(files)
         return record
 
+    def put_pictures(self, files: dict[str, bytes]) -> None:
+        with writing_to(self.path / FACES):
+            for relative, png in files.items():
+                (self.path / relative).write_bytes(png)
+
     def remove_face(self, face: FaceRecord) -> None:
-        for _, relative in face.images:
-            if relative:
-                (self.path / relative).unlink()
+        for relative in face.images.paths:
+            (self.path / relative).unlink()
 
     def finish(self, manifest: Manifest) -> None:
         with writing_to(self.path):

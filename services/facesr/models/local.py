@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +58,13 @@ class LocalRuntime:
         if tuple(port.any_name for port in compiled.inputs) != INPUTS[model.role]:
             raise ModelError(f"{model.path} is not a {model.role} from `facesr export`")
         self._request = compiled.create_infer_request()
+
+    @cached_property
+    def processor(self) -> str | None:
         # Cloud machines of several generations share a name, so their instructions count too.
         name = openvino.Core().get_property("CPU", "FULL_DEVICE_NAME").strip()
         usable = (word.lstrip("*") for word in cv2.getCPUFeaturesLine().split() if not word.endswith("?"))
-        self.processor: str | None = f"{name}, {platform.system()}, {' '.join(usable)}"
+        return f"{name}, {platform.system()}, {' '.join(usable)}"
 
     @property
     def description(self) -> str:

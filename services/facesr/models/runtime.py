@@ -10,10 +10,12 @@ from facesr.models.catalogue import Model
 
 class Runtime(Protocol):
     model: Model
-    processor: str | None
-    """None where it is not known."""
     any_shape: bool
     """If not, inputs are padded to those in `shapes`, so that a server can batch them."""
+
+    @property
+    def processor(self) -> str | None:
+        """None where it is not known."""
 
     @property
     def description(self) -> str:

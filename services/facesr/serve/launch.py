@@ -12,9 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from facesr.api.engine import LocalEngine
 from facesr.errors import SettingsError, UnavailableError
-from facesr.models.catalogue import SHIPPED, find_model
-from facesr.models.local import LocalRuntime
 from facesr.serve import environment
 from facesr.serve.http.server import listen
 from facesr.serve.jobs.store import Store
@@ -119,8 +118,7 @@ def _checked(settings: ServiceSettings, on_this_machine: bool) -> ServiceSetting
     """Find now what would otherwise fail in a replica, half a minute later and less clearly."""
     store = Store(settings.store)
     store.check()
-    for role in SHIPPED:
-        LocalRuntime(find_model(role, getattr(settings.pipeline, role)))
+    LocalEngine(settings.pipeline)
     if settings.tls_cert:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert, settings.tls_key, "")

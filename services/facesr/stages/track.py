@@ -55,6 +55,11 @@ class Track:
     def size_px(self) -> float:
         return float(boxes.size(self.box))
 
+    @property
+    def is_confirmed(self) -> bool:
+        """It counts as a face: it has given a still, or the evidence is enough for one."""
+        return bool(self.number) or self.evidence.confirms
+
     def expected(self, clock_s: float) -> Floats:
         x, y = (self.velocity * (clock_s - self._at_s)).tolist()
         return self.box + (x, y, x, y)
@@ -114,7 +119,7 @@ class Track:
     def resume(self, earlier: "Track") -> None:
         """Become the continuation of a lost track. Their frames never share a burst."""
         self.first, self.first_box = earlier.first, earlier.first_box
-        if earlier.number or earlier.evidence.confirms:
+        if earlier.is_confirmed:
             self.serial = earlier.serial
         if earlier.number:
             self.number, self.given_out = earlier.number, earlier.given_out

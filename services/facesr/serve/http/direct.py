@@ -54,7 +54,7 @@ def direct_routes(context: Context) -> APIRouter:
                     timer.cancel()
                 if stop.is_set():
                     raise LimitError(f"this takes over {_MAX_S} s; submit it as a job")
-                paths = [path for face in manifest.faces for _, path in face.images if path]
+                paths = [path for face in manifest.faces for path in face.images.paths]
                 pictures = {path: base64.b64encode((out / path).read_bytes()).decode() for path in paths}
         return Restored(manifest=manifest, pictures=pictures)
 

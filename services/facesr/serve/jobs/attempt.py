@@ -73,7 +73,7 @@ class Attempting:
     def _show_found(self) -> None:
         """Store the faces so far, for those who watch."""
         if found := [self._found.popleft() for _ in range(min(len(self._found), _SHOWN_AT_ONCE))]:
-            self._keep([self._out / path for face in found for _, path in face.images if path])
+            self._keep([self._out / path for face in found for path in face.images.paths])
             self._job.add_early_faces(self._number, self._batches, found)
             self._batches += 1
 

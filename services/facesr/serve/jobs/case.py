@@ -37,7 +37,7 @@ class Case:
 
     def files(self, manifest: Manifest) -> Iterator[tuple[str, bytes]]:
         """A result folder of this manifest, which holds some or all of the case's faces."""
-        for path in (path for face in manifest.faces for _, path in face.images if path):
+        for path in (path for face in manifest.faces for path in face.images.paths):
             yield path, self._read(f"{self._folder}/{path}")
         yield REPORT, render_report(manifest).encode()
         yield MANIFEST, manifest_json(manifest)

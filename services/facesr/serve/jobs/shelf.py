@@ -92,12 +92,9 @@ class StoredJob:
 
     def current_folder(self) -> str:
         """The result, or while the job runs, as much of one as there is."""
-        attempts = self.store.names(self.path("attempts"))
-        return (
-            self.result_folder()
-            if self.outcome() or not attempts
-            else self.path(f"results/{len(attempts) - 1}")
-        )
+        if not self.outcome() and (attempts := self.store.names(self.path("attempts"))):
+            return self.path(f"results/{len(attempts) - 1}")
+        return self.result_folder()
 
     def add_early_faces(self, attempt: int, batch: int, faces: list[FaceRecord]) -> None:
         self.store.write(self.path(f"results/{attempt}/early/{batch}.json"), _FACES.dump_json(faces))

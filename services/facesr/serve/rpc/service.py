@@ -13,8 +13,8 @@ from google.protobuf.message import DecodeError
 from facesr import wire
 from facesr.errors import BusyError, InputError, StalledError, UnavailableError
 from facesr.serve.access import owner_of
-from facesr.serve.bursts import Bursts
 from facesr.serve.context import STOPPING, Context
+from facesr.serve.rpc.bursts import Bursts
 from facesr.serve.rpc.stream import Call, Stream
 from facesr.v1 import faces_pb2 as pb
 

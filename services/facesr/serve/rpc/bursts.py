@@ -1,4 +1,4 @@
-"""Restores one burst of picture files, for gRPC and HTTP alike."""
+"""RestoreBurst: one picture from a few picture files."""
 
 import asyncio
 from collections.abc import Sequence
