@@ -1,14 +1,17 @@
 """`facesr dataset`: packs training data."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from facesr.cli.output import counted, tracked
 
 if TYPE_CHECKING:
+    from facesr.media.people import Person
     from facesr.training.data.labelled import FindFaces
+    from facesr.training.data.shards import Record
 
 app = typer.Typer(help="Pack training data.", no_args_is_help=True)
 
@@ -78,20 +81,76 @@ def fddb(
 
 
 @app.command()
+def faces(
+    people: Annotated[Path, _folder("Holds a folder of stills for each person.")],
+    out: Out,
+    teacher: Teacher = None,
+    files: Annotated[int, typer.Option(min=1, help="The most files to use of one person.")] = 40,
+) -> None:
+    """Pack faces for FaceLoss's embedder."""
+    from facesr.training.data.faces import faces_of
+
+    find_faces = _teacher(teacher)
+    _pack_people(people, out, "face", lambda chosen, _: faces_of(chosen, find_faces, files))
+
+
+def _pack_people(
+    people: Path, out: Path, noun: str, make: "Callable[[Iterable[Person], bool], Iterable[Record]]"
+) -> None:
+    """`make` is told whether its people are the ones who are held out."""
+    from facesr.training.data.people import split_people
+    from facesr.training.data.shards import VALIDATION, write_shards
+
+    for folder, chosen in zip((out, out / VALIDATION), split_people(people), strict=True):
+        count = write_shards(make(tracked("Packing", chosen), folder != out), folder)
+        print(f"{counted(count, noun)} in {folder}")
+
+
+@app.command()
 def bursts(
     people: Annotated[Path, _folder("Holds a video or still, or a folder of them, for each person.")],
     out: Out,
     teacher: Teacher = None,
     each: Annotated[int, typer.Option(min=1, help="Bursts to make from each file.")] = 1,
     files: Annotated[int, typer.Option(min=1, help="The most files to use of one person.")] = 4,
+    recipe: Annotated[
+        Literal["mixed", "paper", "cctv"],
+        typer.Option(help="The MLFDB paper's, with its filters; CCTV; or both."),
+    ] = "mixed",
 ) -> None:
     """Pack bursts for the restorer. One person in 16 goes to OUT/validation instead."""
-    from facesr.evaluation.splits import held_out
-    from facesr.training.data.people import bursts_of, files_by_person
+    from facesr.training.data.people import also_written, bursts_of
+    from facesr.training.data.shards import VALIDATION
+
+    find_faces = _teacher(teacher)
+
+    def make(chosen: "Iterable[Person]", held_out: bool) -> "Iterable[Record]":
+        made = bursts_of(chosen, find_faces, recipe, each, files)
+        return (burst.packed() for burst in (also_written(made, out / VALIDATION) if held_out else made))
+
+    _pack_people(people, out, "burst", make)
+
+
+@app.command()
+def mlfdb(folder: Annotated[Path, _folder("Labelled bursts in MLFDB's layout.")], out: Out) -> None:
+    """Pack ready-made bursts for the restorer, such as MLFDB's training set."""
+    from facesr.media.mlfdb import burst_folders
+    from facesr.training.data.people import read_mlfdb
     from facesr.training.data.shards import write_shards
 
-    everyone, find_faces = files_by_person(people), _teacher(teacher)
-    for folder, validation in ((out, False), (out / "validation", True)):
-        chosen = [item for item in everyone.items() if held_out(item[0]) == validation]
-        count = write_shards(bursts_of(tracked("Packing", chosen), find_faces, each, files), folder)
-        print(f"{counted(count, 'burst')} in {folder}")
+    records = (burst.packed() for burst in read_mlfdb(tracked("Packing", burst_folders(folder))))
+    print(f"{counted(write_shards(records, out), 'burst')} in {out}")
+
+
+@app.command()
+def calls(
+    people: Annotated[Path, _folder("Holds a sharp video, or a folder of them, for each person.")],
+    out: Out,
+    teacher: Teacher = None,
+    each: Annotated[int, typer.Option(min=1, help="Times to compress each video.")] = 2,
+) -> None:
+    """Pack compressed faces and their references for `enhance`'s network."""
+    from facesr.training.data.calls import calls_of
+
+    find_faces = _teacher(teacher)
+    _pack_people(people, out, "frame", lambda chosen, _: calls_of(chosen, find_faces, each))

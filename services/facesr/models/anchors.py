@@ -8,9 +8,8 @@ from facesr import boxes
 from facesr.arrays import Floats
 from facesr.boxes import Detections
 
-STRIDES = (4, 8, 16, 32)
-ANCHOR_STRIDES = 4
-"""An anchor's side in units of its level's stride: 16, 32, 64 and 128 px."""
+LEVELS = ((4, 16), (8, 32), (16, 64), (32, 128), (32, 256), (32, 512))
+"""Each level's stride and its anchors' side, in pixels. A network may stop short of the last ones."""
 CHANNELS = 15
 """Per anchor: a score logit, the centre (2), the log size (2) and five landmarks (10)."""
 
@@ -19,10 +18,14 @@ CHANNELS = 15
 def anchor_grid(height: int, width: int) -> Floats:
     """(anchors, 3) centre x, centre y and side, in the order of the network's output."""
     levels = []
-    for stride in STRIDES:
+    for stride, side in LEVELS:
         y, x = (np.mgrid[: height // stride, : width // stride].reshape(2, -1) + 0.5) * stride
-        levels.append(np.stack([x, y, np.full_like(x, stride * ANCHOR_STRIDES)], axis=1))
+        levels.append(np.stack([x, y, np.full_like(x, side)], axis=1))
     return np.concatenate(levels).astype(np.float32)
+
+
+def anchor_count(height: int, width: int, levels: int) -> int:
+    return sum((height // stride) * (width // stride) for stride, _ in LEVELS[:levels])
 
 
 def encode(xyxy: Floats, landmarks: Floats, anchors: Floats) -> Floats:

@@ -8,16 +8,36 @@ from typing import Literal
 
 from facesr.errors import ModelError
 
-Role = Literal["detector", "restorer"]
+Role = Literal["detector", "restorer", "upscaler", "enhancer", "embedder"]
 
-INPUTS: dict[Role, tuple[str, ...]] = {"detector": ("images",), "restorer": ("frames", "usable")}
-OUTPUT: dict[Role, str] = {"detector": "predictions", "restorer": "correction"}
+INPUTS: dict[Role, tuple[str, ...]] = {
+    "detector": ("images",),
+    "restorer": ("frames", "usable"),
+    "upscaler": ("burst",),
+    "enhancer": ("references", "frame", "warped", "features", "places"),
+    "embedder": ("faces",),
+}
+OUTPUT: dict[Role, str] = {
+    "detector": "predictions",
+    "restorer": "correction",
+    "upscaler": "correction",
+    "enhancer": "correction",
+    "embedder": "vectors",
+}
+DESCRIBED = "described"
+"""The enhancer's other output: the `features` of its `references`."""
+GENERATIVE = "generative"
+"""The metadata entry of a model that was trained with an adversarial loss."""
 RANGES = "input_ranges"
 """The metadata entry of a model that can run in 8 bits."""
 
+_UPSCALERS = ("srcnn", "espcn", "fsrcnn", "edsr", "srgan", "esrgan", "unet-resblock", "unet-geu", "unet-geu3")
 SHIPPED: dict[Role, dict[str, str]] = {
-    "detector": {"small": "efficientsrface-small"},
-    "restorer": {"unet-geu2": "unet-geu2"},
+    "detector": {"small": "efficientsrface-small", "b4": "efficientsrface-b4"},
+    "restorer": {"unet-geu2": "unet-geu2", "unet-geu2-0.2": "unet-geu2-0.2"},
+    "upscaler": {name: name for name in _UPSCALERS},
+    "enhancer": {"rtfve": "rtfve"},
+    "embedder": {"faceloss": "faceloss-embedder"},
 }
 """By role, each name that users give, with its folder in the model repository."""
 TRAINED_ON = {

@@ -1,7 +1,9 @@
 """Runs a model in this process, on the CPU, with OpenVINO."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,17 +13,25 @@ from numpy.typing import NDArray
 
 from facesr.errors import ModelError
 from facesr.models import eight_bit
-from facesr.models.catalogue import INPUTS, Model
+from facesr.models.catalogue import GENERATIVE, INPUTS, Model, Role
 from facesr.models.vino import openvino
 
 _FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
 _KERNELS_PER_SHAPE = 30
-_SHAPES_KEPT = {"detector": 13, "restorer": 2}
+_SHAPES_KEPT = {"detector": 13, "restorer": 2, "upscaler": 2, "enhancer": 6}
 """The detector's canvases recur all the time; a burst's shape seldom does."""
 
 
+@dataclass(frozen=True)
+class Part:
+    """Of a model that holds several graphs side by side."""
+
+    inputs: tuple[str, ...]
+    output: str
+
+
 def compile_for_cpu(
-    path: Path, full_precision: bool = False, shapes: int = 1
+    path: Path, full_precision: bool = False, shapes: int = 1, part: Part | None = None
 ) -> tuple[openvino.CompiledModel, str]:
     """The model, and its precision: the fastest that suits it and this processor, or else float32."""
     config: dict[str, Any] = {
@@ -31,18 +41,36 @@ def compile_for_cpu(
         # long video take gigabytes.
         "CPU_RUNTIME_CACHE_CAPACITY": str(_KERNELS_PER_SHAPE * shapes),
     }
-    try:
+    with _explained(path):
         core = openvino.Core()
         graph = core.read_model(path.read_bytes())
+        if part:
+            inputs = [graph.input(name).get_node() for name in part.inputs]
+            graph = openvino.Model([graph.output(part.output).get_node()], inputs)
         in_bytes = not full_precision and _FAST_IN_EIGHT_BITS and eight_bit.has_ranges(graph)
         if in_bytes:
             eight_bit.quantise(graph)
         if in_bytes or full_precision:
             config["INFERENCE_PRECISION_HINT"] = "f32"
         compiled = core.compile_model(graph, "CPU", config)
+    return compiled, "int8" if in_bytes else compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+
+
+def inspect(path: Path) -> tuple[Role | None, bool]:
+    """An exported model's role, and whether it was trained to invent detail."""
+    with _explained(path):
+        graph = openvino.Core().read_model(path.read_bytes())
+    inputs = tuple(port.any_name for port in graph.inputs)
+    role = next((role for role in INPUTS if INPUTS[role] == inputs), None)
+    return role, graph.has_rt_info(["framework", GENERATIVE])
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, RuntimeError) as error:
         raise ModelError(f"{path} is not an ONNX model that can be run") from error
-    return compiled, "int8" if in_bytes else compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
 
 
 class LocalRuntime:
@@ -50,13 +78,13 @@ class LocalRuntime:
 
     any_shape = True
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, part: Part | None = None) -> None:
         self.model = model
-        # The restorer's output is the picture itself, which should not depend on the processor.
-        exact = model.role == "restorer"
-        compiled, self._precision = compile_for_cpu(model.path, exact, _SHAPES_KEPT[model.role])
-        if tuple(port.any_name for port in compiled.inputs) != INPUTS[model.role]:
-            raise ModelError(f"{model.path} is not a {model.role} from `facesr export`")
+        # A picture should not depend on the processor that made it.
+        exact = model.role != "detector"
+        compiled, self._precision = compile_for_cpu(model.path, exact, _SHAPES_KEPT[model.role], part)
+        if tuple(port.any_name for port in compiled.inputs) != (part.inputs if part else INPUTS[model.role]):
+            raise ModelError(f"{model.path} is no {model.role} from `facesr export`")
         self._request = compiled.create_infer_request()
 
     @cached_property

@@ -24,6 +24,9 @@ TILES = ((48, 48), (64, 64), (96, 96), (128, 128), (176, 176), (224, 224))
 """The restorer's. A larger face is tiled."""
 MAX_FRAMES = 7
 
+ENHANCER_CELL_PX = 4
+"""The enhancer works on squares of this side."""
+
 
 def smallest_holding(shapes: Sequence[Shape], height: int, width: int) -> Shape:
     return next(shape for shape in shapes if shape[0] >= height and shape[1] >= width)

@@ -1,5 +1,6 @@
 """Runs U-Net+GEU2 on an aligned burst of any size."""
 
+from collections.abc import Callable
 from itertools import product
 
 import cv2
@@ -23,20 +24,12 @@ class Restorer:
 
     def __call__(self, stack: Pixels) -> Pixels:
         """One picture from 1 to 7 aligned frames, (n, height, width, 3) with the anchor first."""
-        correction = self._tiled(stack)
+        correction = tiled(stack, self._correction)
         if max(stack.shape[1:3]) <= _MIRRORED_UP_TO_PX:
-            correction = (correction + self._tiled(stack[:, :, ::-1])[:, ::-1]) / 2
+            correction = (correction + tiled(stack[:, :, ::-1], self._correction)[:, ::-1]) / 2
         if _is_grey(stack[0]):
             correction = cv2.cvtColor(correction, cv2.COLOR_RGB2GRAY)[..., None]
         return to_pixels(stack[0] + correction)
-
-    def _tiled(self, stack: Pixels) -> Floats:
-        correction: Floats = np.empty(stack.shape[1:], np.float32)
-        # Tiles bound the memory that a large face takes.
-        for (rows, keep_rows), (columns, keep_columns) in product(*map(_tiles, stack.shape[1:3])):
-            tile = self._correction(stack[:, rows, columns])
-            correction[rows, columns][keep_rows, keep_columns] = tile[keep_rows, keep_columns]
-        return correction
 
     def _correction(self, stack: Pixels) -> Floats:
         count, height, width, _ = stack.shape
@@ -55,11 +48,23 @@ class Restorer:
         return np.asarray(self.runtime({"frames": frames[None], "usable": usable[None]})[0, :height, :width])
 
 
-def _tiles(length_px: int) -> list[tuple[slice, slice]]:
-    """Along one axis, each tile's span and the part of it that is kept. Later tiles overwrite."""
+def tiled(stack: Pixels, correct: Callable[[Pixels], Floats], scale: int = 1) -> Floats:
+    """What `correct` gives for the stack, at `scale` times its size. Tiles bound the memory that it takes."""
+    _, height, width, _ = stack.shape
+    correction: Floats = np.empty((height * scale, width * scale, 3), np.float32)
+    for (top, skip_rows), (left, skip_columns) in product(_tiles(height), _tiles(width)):
+        tile = correct(stack[:, top : top + _TILE_PX, left : left + _TILE_PX])
+        place = correction[top * scale :, left * scale :][: tile.shape[0], : tile.shape[1]]
+        kept = np.s_[skip_rows * scale :, skip_columns * scale :]
+        place[kept] = tile[kept]
+    return correction
+
+
+def _tiles(length_px: int) -> list[tuple[int, int]]:
+    """Along one axis, each tile's start and the margin that it leaves to the one before."""
     step = _TILE_PX - 2 * _MARGIN_PX
     starts = range(0, max(length_px - 2 * _MARGIN_PX, 1), step)
-    return [(slice(start, start + _TILE_PX), slice(_MARGIN_PX if start else 0, None)) for start in starts]
+    return [(start, _MARGIN_PX if start else 0) for start in starts]
 
 
 def _is_grey(rgb: Pixels) -> bool:

@@ -23,7 +23,7 @@ KEEP_SHARE = 0.6
 START_SHARE = 0.8
 _SAME_BOX_IOU = 0.4
 _UNSEEN_S = 0.7
-_SAME_HEAD = 0.6
+SAME_HEAD = 0.6
 """About one pair of strangers in a hundred reaches this likeness."""
 _CLEAR_LEAD = 0.05
 _HEAD_CONTEXT = 1.3
@@ -119,7 +119,7 @@ class Tracker:
         if not lost or not sighted:
             return
         likeness = np.array([[_continuity(old, new) for new in sighted] for old in lost])
-        while likeness.max() >= _SAME_HEAD:
+        while likeness.max() >= SAME_HEAD:
             row, column = np.unravel_index(likeness.argmax(), likeness.shape)
             best, likeness[row, column] = likeness[row, column], 0
             if best - likeness[row].max() >= _CLEAR_LEAD:

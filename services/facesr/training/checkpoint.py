@@ -1,15 +1,13 @@
-"""A run's saved state, and weights taken back from an exported model."""
+"""A run's saved state."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import onnx
 import torch
-from google.protobuf.message import DecodeError
-from torch import Tensor, nn
+from torch import Tensor
 
-from facesr.errors import InputError, ModelError
+from facesr.errors import InputError
 from facesr.training.optimiser import Optimiser
 from facesr.training.recipe import RECIPE, Recipe
 from facesr.training.task import Batch, Task
@@ -48,14 +46,3 @@ def read_checkpoint(run: Path) -> Checkpoint:
         raise InputError(f"{run} holds no {CHECKPOINT}; name the --out folder of `facesr train`")
     state = torch.load(run / CHECKPOINT, map_location="cpu", weights_only=True)
     return Checkpoint(**state | {"recipe": RECIPE.validate_python(state["recipe"])})
-
-
-def load_shipped(network: nn.Module, onnx_path: Path) -> None:
-    """Set the network's weights from an export of the same shape, which keeps their names."""
-    try:
-        stored = onnx.load(onnx_path).graph.initializer
-        weights = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in stored}
-        counters = {k: v for k, v in network.state_dict().items() if not v.is_floating_point()}
-        network.load_state_dict(weights | counters)
-    except (OSError, DecodeError, RuntimeError) as error:
-        raise ModelError(f"{onnx_path} is not an export of the recipe's network and shape") from error

@@ -16,13 +16,16 @@ from facesr.training.data.crops import CROP_PX, Pictures, draw_crop
 from facesr.training.data.shards import read_shards
 from facesr.training.networks.efficientsrface import EfficientSRFace
 from facesr.training.networks.rcan import rcan
+from facesr.training.pretrained import load_export, load_timm
 from facesr.training.recipe import DetectorRecipe
-from facesr.training.task import Batch
+from facesr.training.task import Batch, Task
 
 BACKGROUND, IGNORED = -1, -2
+B4_WEIGHTS = "efficientnet_b4.safetensors"
 _ANCHORS_PER_FACE = 6
 _RCAN_ONE_IN = 8
 """The RCAN branch costs half as much as the detector, so it sees one crop in this many."""
+_USUAL_PX = 20
 
 
 def assign(xyxy: Floats, ignored: Indices, grid: Floats) -> Indices:
@@ -36,9 +39,9 @@ def assign(xyxy: Floats, ignored: Indices, grid: Floats) -> Indices:
         return owner
     middle = boxes.centre(xyxy).astype(np.float32)
     side = np.sqrt(np.maximum(boxes.area(xyxy), 1), dtype=np.float32)
-    stride = grid[:, 2] / anchors.ANCHOR_STRIDES
+    stride = np.minimum(grid[:, 2] / 4, 32)
     apart = np.hypot(grid[:, 0] - middle[:, :1], grid[:, 1] - middle[:, 1:])
-    octaves = np.abs(np.log2(np.clip(side, 16, 128))[:, None] - np.log2(grid[:, 2]))
+    octaves = np.abs(np.log2(np.clip(side, grid[0, 2], grid[-1, 2]))[:, None] - np.log2(grid[:, 2]))
     cost = apart / stride + 2 * octaves
     owner[(cost[ignored] < 3.2).any(axis=0)] = IGNORED
     rows = np.flatnonzero(~ignored)
@@ -72,51 +75,67 @@ class _WithBranch(nn.Module):
         return self.network.predict(levels), rebuilt
 
 
-class DetectionTask:
+class DetectionTask(Task):
     def __init__(self, recipe: DetectorRecipe, data: Path) -> None:
         self._sets = [Pictures(read_shards(data / name)) for name in recipe.data]
-        self._recipe = recipe
-        network = EfficientSRFace(recipe.shape)
+        self._recipe, self._data = recipe, data
+        network = recipe.build()
+        if network.backbone:
+            network.backbone.freeze(recipe.frozen_stages)
         branch = rcan(recipe.shape.neck_widths[0]) if recipe.phi else None
-        self.network: nn.Module = network
-        self.trained: nn.Module = _WithBranch(network, branch)
+        self.network, self.trained = network, _WithBranch(network, branch)
+        self._backbone = network.backbone
+
+    def start(self, export: Path | None) -> None:
+        loaded = load_export(self.network, export) if export else set()
+        if self._backbone and "backbone.stem.weight" not in loaded:
+            load_timm(self._backbone.load_timm, self._data / B4_WEIGHTS, "efficientnet_b4.ra2_in1k")
 
     def draw(self, count: int, rng: Generator) -> Batch:
-        grid = anchors.anchor_grid(CROP_PX, CROP_PX)
-        crops = [draw_crop(self._sets, list(self._recipe.data.values()), rng) for _ in range(count)]
+        levels, shares = self._recipe.shape.levels, list(self._recipe.data.values())
+        grid = anchors.anchor_grid(CROP_PX, CROP_PX)[: anchors.anchor_count(CROP_PX, CROP_PX, levels)]
+        largest_px = min(1.33 * float(grid[-1, 2]), 1.2 * CROP_PX)
+        crops = [draw_crop(self._sets, shares, largest_px, rng) for _ in range(count)]
         owners = np.stack([assign(crop.xyxy, crop.ignored, grid) for crop in crops])
-        targets = []
+        targets, sizes_px = [], []
         for crop, owner in zip(crops, owners, strict=True):
             rows = owner[owner >= 0]
             targets.append(anchors.encode(crop.xyxy[rows], crop.landmarks[rows], grid[owner >= 0]))
+            sizes_px.append(boxes.size(crop.xyxy[rows]))
+        # Crowds of specks would outweigh the faces that can be recognised.
+        worth = np.clip(np.sqrt(np.concatenate(sizes_px) / _USUAL_PX), 0.5, 2)
         sharp = [crop.sharp for crop in crops[: -(-count // _RCAN_ONE_IN)]]
         return {
             "images": torch.from_numpy(np.stack([crop.damaged for crop in crops])),
             "sharp": torch.from_numpy(np.stack(sharp)),
             "owners": torch.from_numpy(owners),
             "targets": torch.from_numpy(np.vstack(targets)).float(),
+            "worth": torch.from_numpy(worth).float(),
         }
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         predictions, rebuilt = self.trained(batch["images"], len(batch["sharp"]))
         positive, targets = batch["owners"] >= 0, batch["targets"]
         logits, offsets = predictions[..., 0].float(), predictions[positive][:, 1:].float()
-        count = max(len(targets), 1)
+        worth = batch["worth"]
+        count = worth.sum().clamp(min=1)
         overlap = _overlap(offsets, targets)
 
         # Focal loss toward the box's own overlap (Li et al., 2020), so the score ranks by fit too.
         wanted = torch.zeros_like(logits)
         wanted[positive] = 0.3 + 0.7 * overlap.detach()
         focal = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
-        focal = focal * (logits.sigmoid() - wanted).square() * (batch["owners"] != IGNORED)
+        weight = (batch["owners"] != IGNORED).float()
+        weight[positive] = worth
+        focal = focal * (logits.sigmoid() - wanted).square() * weight
 
         known = targets[:, 4].isfinite()
-        box = functional.smooth_l1_loss(offsets[:, :4], targets[:, :4], reduction="sum", beta=0.1)
+        box = functional.smooth_l1_loss(offsets[:, :4], targets[:, :4], reduction="none", beta=0.1)
         points = functional.smooth_l1_loss(offsets[known, 4:], targets[known, 4:], reduction="sum", beta=0.05)
         terms = {
             "focal": 2 * focal.sum() / count,
-            "box": (0.3 * box + (1 - overlap).sum()) / count,
-            "landmarks": 0.15 * points / count,
+            "box": ((0.3 * box.sum(dim=1) + 1 - overlap) * worth).sum() / count,
+            "landmarks": 0.08 * points / count,
         }
         if rebuilt is not None:
             sharp = batch["sharp"].permute(0, 3, 1, 2) / 127.5 - 1
@@ -124,4 +143,5 @@ class DetectionTask:
         return terms
 
     def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
-        return input_ranges(self.network, batch["images"])
+        """None for B4, whose activations do not survive 8 bits."""
+        return {} if self._recipe.shape.b4 else input_ranges(self.network, batch["images"])

@@ -9,38 +9,56 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from torch import nn
 
 from facesr.errors import OutputError
-from facesr.models.catalogue import INPUTS, OUTPUT, RANGES, Role
+from facesr.models.catalogue import DESCRIBED, GENERATIVE, INPUTS, OUTPUT, RANGES
+from facesr.models.shapes import MAX_FRAMES
 from facesr.training.checkpoint import read_checkpoint
-from facesr.training.networks.efficientsrface import EfficientSRFace
-from facesr.training.networks.unet_geu2 import UNetGEU2
-from facesr.training.recipe import DetectorRecipe
+from facesr.training.networks.embedder import FACE_PX
+from facesr.training.recipe import EnhancerRecipe, PictureRecipe, Recipe
 
+_PICTURES = {0: "batch", 1: "height", 2: "width"}
 _AXES = {
-    "images": {0: "batch", 1: "height", 2: "width"},
+    "images": _PICTURES,
     "predictions": {0: "batch", 1: "anchors"},
     "frames": {0: "batch", 1: "length", 2: "height", 3: "width"},
     "usable": {0: "batch", 1: "length"},
     "correction": {0: "batch", 1: "height", 2: "width"},
+    "burst": {0: "batch", 2: "rows", 3: "columns"},
+    "faces": {0: "batch"},
+    "vectors": {0: "batch"},
+    "references": {0: "count", 1: "its_height", 2: "its_width"},
+    DESCRIBED: {0: "count", 2: "its_rows", 3: "its_columns"},
+    "frame": _PICTURES,
+    "warped": {0: "helpers", 1: "height", 2: "width"},
+    "features": {0: "helpers", 2: "their_rows", 3: "their_columns"},
+    "places": {0: "helpers", 1: "rows", 2: "columns"},
 }
+
+
+def _example(recipe: Recipe) -> tuple[torch.Tensor, ...]:
+    def pictures(*shape: int) -> torch.Tensor:
+        return torch.zeros(*shape, 3, dtype=torch.uint8)
+
+    if isinstance(recipe, EnhancerRecipe):
+        known = (torch.zeros(6, recipe.shape.width, 5, 7), torch.zeros(6, 8, 12, 2))
+        return pictures(3, 20, 28), pictures(2, 32, 48), pictures(6, 32, 48), *known
+    return {
+        "detector": (pictures(2, 64, 96),),
+        "restorer": (pictures(2, 3, 32, 48), torch.ones(2, 3)),
+        "upscaler": (pictures(2, MAX_FRAMES, 32, 48),),
+        "embedder": (pictures(2, FACE_PX, FACE_PX),),
+    }[recipe.role]
 
 
 def export(run: Path, out: Path) -> None:
     if out.exists():
         raise OutputError(f"{out} already exists; choose a new name")
     saved = read_checkpoint(run)
-    network: nn.Module
-    example: tuple[torch.Tensor, ...]
-    role: Role
-    if isinstance(saved.recipe, DetectorRecipe):
-        role, network = "detector", EfficientSRFace(saved.recipe.shape)
-        example = (torch.zeros(2, 64, 96, 3, dtype=torch.uint8),)
-    else:
-        role, network = "restorer", UNetGEU2(saved.recipe.shape)
-        example = (torch.zeros(2, 3, 32, 48, 3, dtype=torch.uint8), torch.ones(2, 3))
-    network.load_state_dict(saved.network)
+    role, network = saved.recipe.role, saved.recipe.build()
+    # A layer that the run's release lacked starts out silent.
+    network.load_state_dict(saved.network, strict=False)
+    outputs = [DESCRIBED, OUTPUT[role]] if role == "enhancer" else [OUTPUT[role]]
 
     traced = io.BytesIO()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -48,19 +66,23 @@ def export(run: Path, out: Path) -> None:
         # start from the export. Runtimes fold them as they load.
         torch.onnx.export(
             network.eval(),
-            example,
+            _example(saved.recipe),
             traced,  # type: ignore[arg-type]
             dynamo=False,
             do_constant_folding=False,
             opset_version=18,
             input_names=list(INPUTS[role]),
-            output_names=[OUTPUT[role]],
-            dynamic_axes={name: _AXES[name] for name in (*INPUTS[role], OUTPUT[role])},
+            output_names=outputs,
+            dynamic_axes={name: _AXES[name] for name in (*INPUTS[role], *outputs)},
         )
     model = onnx.load_from_string(traced.getvalue())
     _halve_weights(model.graph)
     notes = {"recipe": saved.recipe.model_dump_json(), "steps_done": str(saved.steps_done)}
-    helper.set_model_props(model, notes | ({RANGES: json.dumps(saved.ranges)} if saved.ranges else {}))
+    if saved.ranges:
+        notes[RANGES] = json.dumps(saved.ranges)
+    if isinstance(saved.recipe, PictureRecipe) and saved.recipe.adversarial_loss:
+        notes[GENERATIVE] = "yes"
+    helper.set_model_props(model, notes)
     onnx.checker.check_model(model)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(model.SerializeToString())

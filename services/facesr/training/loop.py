@@ -11,14 +11,19 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from facesr.errors import OutputError
-from facesr.training.checkpoint import CHECKPOINT, load_shipped, read_checkpoint, write_checkpoint
+from facesr.training.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
+from facesr.training.curves import LOG, draw_curves
 from facesr.training.detection import DetectionTask
+from facesr.training.embedding import EmbeddingTask
+from facesr.training.enhancement import EnhancementTask
 from facesr.training.optimiser import Optimiser
-from facesr.training.recipe import DetectorRecipe, Recipe
+from facesr.training.recipe import DetectorRecipe, EmbedderRecipe, EnhancerRecipe, Recipe
+from facesr.training.restoration import RestorationTask
 from facesr.training.task import Batch, Task
 
 _WARM_UP_STEPS = 100
 _LOG_EVERY = 100
+_VALIDATE_EVERY = 1000
 _SAVE_EVERY_S = 60
 
 
@@ -54,7 +59,7 @@ def train(
     """
     deadline = time.monotonic() + 60 * minutes
     saved = read_checkpoint(run) if (run / CHECKPOINT).exists() else None
-    if saved and saved.recipe.shape != recipe.shape:
+    if saved and (saved.recipe.network, saved.recipe.shape) != (recipe.network, recipe.shape):
         raise OutputError(f"{run} holds a run of another network; choose a new folder")
     run.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(recipe.seed)
@@ -62,13 +67,15 @@ def train(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     model = task.trained.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = Optimiser(model, recipe.weight_decay)
+    if saved and saved.trained.keys() != model.state_dict().keys():
+        raise OutputError(f"{run} holds a run with other layers or losses; export it, and use --start-from")
     if saved:
         model.load_state_dict(saved.trained)
         optimiser.load_state_dict(saved.optimiser)
-    elif start_from:
-        load_shipped(task.network, start_from)
+    else:
+        task.start(start_from)
     if recipe.compile:
-        model.compile()
+        (model if isinstance(task, DetectionTask) else task.network).compile()
 
     done = saved.steps_done if saved else 0
     steps = range(done, recipe.steps)
@@ -90,17 +97,19 @@ def train(
         now = time.monotonic()
         last = done == recipe.steps or now > deadline
         if last or done % _LOG_EVERY == 0:
-            row = {
-                "step": done,
-                "samples_per_s": round((done - logged) * recipe.batch / (now - logged_at), 1),
-            }
+            step_s = (now - logged_at) / (done - logged)
+            row = {"step": done, "samples_per_s": round(recipe.batch / step_s, 1)}
+            row["minutes_left"] = round((recipe.steps - done) * step_s / 60, 1)
             row |= {name: round(total / (done - logged), 5) for name, total in totals.items()}
-            with (run / "log.jsonl").open("a") as log:
+            if last or done % _VALIDATE_EVERY == 0:
+                row |= _validated(task)
+            with (run / LOG).open("a") as log:
                 print(json.dumps(row), file=log)
             on_log(row)
             totals, logged, logged_at = Counter(), done, now
         if last or now - saved_at > _SAVE_EVERY_S:
             write_checkpoint(run, recipe, done, task, optimiser, batch)
+            draw_curves(run)
             saved_at = now
         if last:
             break
@@ -114,9 +123,21 @@ def _has_bfloat16(device: torch.device) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def _task(recipe: Recipe, data: Path) -> Task:
-    if isinstance(recipe, DetectorRecipe):
-        return DetectionTask(recipe, data)
-    from facesr.training.restoration import RestorationTask
+@torch.no_grad()
+def _validated(task: Task) -> dict[str, float]:
+    task.network.eval()
+    with torch.compiler.set_stance("force_eager"):
+        scores = task.validate()
+    task.network.train()
+    return {f"validation_{name}": round(value, 3) for name, value in scores.items()}
 
+
+def _task(recipe: Recipe, data: Path) -> Task:
+    match recipe:
+        case DetectorRecipe():
+            return DetectionTask(recipe, data)
+        case EmbedderRecipe():
+            return EmbeddingTask(recipe, data)
+        case EnhancerRecipe():
+            return EnhancementTask(recipe, data)
     return RestorationTask(recipe, data)

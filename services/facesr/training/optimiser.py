@@ -27,7 +27,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 class Optimiser:
     def __init__(self, model: nn.Module, weight_decay: float) -> None:
-        hidden = {p: p.ndim == 4 and min(p.shape[:2]) >= 16 for p in model.parameters()}
+        hidden = {p: p.ndim == 4 and min(p.shape[:2]) >= 16 for p in model.parameters() if p.requires_grad}
         self._momenta = {p: torch.zeros_like(p) for p in hidden if hidden[p]}
         self._weight_decay = weight_decay
         self._adamw = torch.optim.AdamW(

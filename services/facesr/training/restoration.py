@@ -1,4 +1,4 @@
-"""Trains the restorer."""
+"""Trains the restorer on aligned bursts, and the papers' upscalers on the same bursts unaligned."""
 
 from pathlib import Path
 
@@ -8,19 +8,17 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from facesr.arrays import Pixels
+from facesr.models.catalogue import INPUTS
 from facesr.models.shapes import MAX_FRAMES
 from facesr.stages.align import enlarge
 from facesr.training.data.shards import Record, read_shards
-from facesr.training.networks.unet_geu2 import UNetGEU2
-from facesr.training.recipe import RestorerRecipe
-from facesr.training.task import Batch
-
-_ERROR_FLOOR = 6.0
-"""Squared error below which a picture's gain stops counting for more: about 40 dB."""
+from facesr.training.losses import PictureLosses
+from facesr.training.recipe import RestorerRecipe, UpscalerRecipe
+from facesr.training.task import Batch, Task, held_out_records
 
 
-class RestorationTask:
-    def __init__(self, recipe: RestorerRecipe, data: Path) -> None:
+class RestorationTask(Task):
+    def __init__(self, recipe: RestorerRecipe | UpscalerRecipe, data: Path) -> None:
         self._records: list[Record] = []
         chances = []
         for name, share in recipe.data.items():
@@ -29,42 +27,69 @@ class RestorationTask:
             self._records += records
             chances.append(weights / weights.sum() * share / sum(recipe.data.values()))
         self._chances = np.concatenate(chances)
-        self.network: nn.Module = UNetGEU2(recipe.shape)
-        self.trained: nn.Module = self.network
+        self._held_out = held_out_records(data, recipe.data)
+        self._recipe = recipe
+        self._length = recipe.frames if isinstance(recipe, RestorerRecipe) else MAX_FRAMES
+        self.network, self._losses = recipe.build(), PictureLosses(recipe, data)
+        self.trained = nn.ModuleDict({"network": self.network, "losses": self._losses})
 
     def draw(self, count: int, rng: Generator) -> Batch:
         records = [self._records[i] for i in rng.choice(len(self._records), count, p=self._chances)]
-        samples = [_sample(record, records[i - 1]["label"], rng) for i, record in enumerate(records)]
-        names = ("frames", "usable", "label")
-        return {name: torch.from_numpy(np.stack([s[i] for s in samples])) for i, name in enumerate(names)}
+        samples = [self._sample(_varied(record, self._length, rng)) for record in records]
+        for sample, record, other in zip(samples, records, records[1:] + records[:1], strict=True):
+            if "frames" in sample:
+                _intrude(sample["frames"][1 : int(sample["usable"].sum())], other["label"], rng)
+            # Nearest-neighbour shrinking shifts the paper's bursts one way, which a mirror would hide.
+            if not record["paper"] and rng.random() < 0.5:
+                sample.update({name: it[..., ::-1, :] for name, it in sample.items() if it.ndim > 1})
+        return self.batched(samples)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        correction = self.trained(batch["frames"], batch["usable"]).float()
-        error = batch["frames"][:, 0] + correction - batch["label"]
-        # The log weighs each picture as PSNR does, so the worst ones do not drown the rest.
-        return {"pixels": (error.square().mean((1, 2, 3)) + _ERROR_FLOOR).log().mean() / 2}
+        return dict(self._losses(self._restored(batch), batch["label"].float()))
 
-    def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
-        """None: rounding would show in the picture."""
-        return {}
+    def validate(self) -> dict[str, float]:
+        """The gain in PSNR over bicubic, by the bursts' recipe."""
+        gains: dict[str, list[float]] = {}
+        for record in self._held_out:
+            batch = self.batched([self._sample(record)], here=True)
+            before, after = (
+                (picture - batch["label"]).square().mean() + 1e-3
+                for picture in (batch["bicubic"].float(), self._restored(batch))
+            )
+            kind = "paper_db" if record["paper"] else "cctv_db"
+            gains.setdefault(kind, []).append(10 * float((before / after).log10()))
+        return {kind: float(np.mean(gains[kind])) for kind in sorted(gains)}
+
+    def _restored(self, batch: Batch) -> Tensor:
+        correction = self.network(*(batch[name] for name in INPUTS[self._recipe.role]))
+        return torch.add(batch["bicubic"], correction.float())
+
+    def _sample(self, record: Record) -> Record:
+        frames, warps, flows = (record[name][: self._length] for name in ("frames", "warps", "flows"))
+        # The restorer's graph wants one frame beside the anchor, even if it is marked unusable.
+        places = np.arange(max(self._length, 2))
+        usable = places < len(frames)
+        if isinstance(self._recipe, UpscalerRecipe):
+            bicubic = enlarge(frames[:1], warps, flows)[0]
+            return {"burst": frames[places * usable], "bicubic": bicubic, "label": record["label"]}
+        stack = enlarge(frames, warps, flows)[places * usable]
+        return {"frames": stack, "usable": np.float32(usable), "bicubic": stack[0], "label": record["label"]}
 
 
-def _sample(record: Record, stranger: Pixels, rng: Generator) -> tuple[Pixels, Pixels, Pixels]:
+def _varied(record: Record, length: int, rng: Generator) -> Record:
+    """Sometimes with fewer frames, and sometimes badly aligned."""
     held = len(record["frames"])
-    count = held if rng.random() < 0.8 else rng.integers(1, held + 1)
-    chosen = [0, *rng.permutation(np.arange(1, held))[: count - 1]]
-    warps = record["warps"][chosen]
+    count = min(length, held if rng.random() < 0.8 else int(rng.integers(1, held + 1)))
+    chosen = [0, *sorted(rng.permutation(np.arange(1, held))[: count - 1])]
+    varied = record | {name: record[name][chosen] for name in ("frames", "warps", "flows")}
     if rng.random() < 0.05:
-        warps[1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
-    frames = enlarge(record["frames"][chosen], warps, record["flows"][chosen])
-    if count > 1 and rng.random() < 0.08:
-        # Part of another face passes through a frame. The network must learn to leave it out.
+        varied["warps"][1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
+    return varied
+
+
+def _intrude(frames: Pixels, stranger: Pixels, rng: Generator) -> None:
+    """Another face passes through a frame, or takes it over. The network must learn to leave it out."""
+    if len(frames) and rng.random() < 0.1:
         x, y = rng.integers(-24, 48, 2)
-        covered = np.s_[max(y, 0) : y + 40, max(x, 0) : x + 40]
-        frames[rng.integers(1, count)][covered] = stranger[covered]
-    usable = np.arange(MAX_FRAMES) < count
-    frames, label = frames[np.arange(MAX_FRAMES) * usable], record["label"]
-    # Nearest-neighbour shrinking shifts the paper's bursts one way, which a mirror would hide.
-    if not record["paper"] and rng.random() < 0.5:
-        frames, label = frames[:, :, ::-1], label[:, ::-1]
-    return frames, usable.astype(np.float32), label
+        covered = np.s_[max(y, 0) : y + 40, max(x, 0) : x + 40] if rng.random() < 0.75 else np.s_[:, :]
+        frames[rng.integers(len(frames))][covered] = stranger[covered]

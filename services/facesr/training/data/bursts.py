@@ -1,6 +1,8 @@
 """Makes training bursts from portraits, by the MLFDB paper's recipe and by a CCTV one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -8,38 +10,53 @@ from numpy.random import Generator
 
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
+from facesr.evaluation import damage
 from facesr.models.shapes import MAX_FRAMES
 from facesr.stages.align import SCALE, align
-from facesr.training.data import damage
 from facesr.training.data.portraits import WINDOW, Portrait
 from facesr.training.data.shards import Record
 
 BURST_PX = 32
-_PAPER_SHARE = 0.36
+Kind = Literal["mixed", "paper", "cctv"]
+_PAPER_SHARES: dict[Kind, float] = {"mixed": 0.3, "paper": 1, "cctv": 0}
 _INTERPOLATIONS = (cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_LANCZOS4)
 _SCENE_PX = 48
 _OVERSAMPLING = 4
 
 
-def make_burst(portrait: Portrait, rng: Generator) -> Record:
-    """The frames that align (anchor first), their warps, and the anchor's sharp label."""
-    paper = rng.random() < _PAPER_SHARE
-    frames, label, face = (_paper if paper else _cctv)(portrait, rng)
-    alignment = align(frames, MAX_FRAMES // 2, face)
-    return {
-        "frames": np.stack(frames)[alignment.positions],
-        "warps": alignment.warps.astype(np.float32),
-        "flows": alignment.flows,
-        "label": label,
-        "paper": np.array(paper),
-    }
+@dataclass(frozen=True)
+class Burst:
+    frames: list[Pixels]
+    label: Pixels
+    """The middle frame, sharp and at twice the size."""
+    notes: dict[str, str]
+    """How it was made."""
+    face: Floats | None = None
+    """Where the face is, if it fills less than most of the frame."""
+    anchor: int = MAX_FRAMES // 2
+
+    def packed(self) -> Record:
+        """The frames that align (anchor first), their warps, and the label."""
+        alignment = align(self.frames, self.anchor, self.face)
+        return {
+            "frames": np.stack(self.frames)[alignment.positions],
+            "warps": alignment.warps.astype(np.float32),
+            "flows": alignment.flows,
+            "label": self.label,
+            "paper": np.array(self.notes["recipe"] == "paper"),
+        }
+
+
+def make_burst(portrait: Portrait, recipe: Kind, rng: Generator) -> Burst:
+    paper = rng.random() < _PAPER_SHARES[recipe]
+    return (_paper if paper else _cctv)(portrait, rng)
 
 
 def _shrunk(picture: Pixels, side_px: int, interpolation: int = cv2.INTER_AREA) -> Pixels:
     return cv2.resize(picture, (side_px, side_px), interpolation=interpolation)
 
 
-def _paper(portrait: Portrait, rng: Generator) -> tuple[list[Pixels], Pixels, None]:
+def _paper(portrait: Portrait, rng: Generator) -> Burst:
     """A fixed box, one random interpolation and one JPEG quality of 30 to 90."""
     side_px = int(boxes.extent(portrait.face).max() * rng.uniform(0.95, 1.35))
     middle = boxes.centre(portrait.face) + rng.normal(0, 0.03 * side_px, 2)
@@ -48,14 +65,19 @@ def _paper(portrait: Portrait, rng: Generator) -> tuple[list[Pixels], Pixels, No
     sharp = _film(portrait, steps, middle, 1.0, np.zeros((MAX_FRAMES, 2)), side_px, rng)
     interpolation, quality = rng.choice(_INTERPOLATIONS), int(rng.integers(30, 91))
     frames = [damage.jpeg(_shrunk(frame, BURST_PX, interpolation), quality) for frame in sharp]
-    return frames, _shrunk(sharp[MAX_FRAMES // 2], BURST_PX * SCALE), None
+    face_px = float(boxes.size(portrait.face)) * BURST_PX / side_px
+    notes = {"recipe": "paper", "face_px": f"{face_px:.0f}", "codec": "jpeg", "level": str(quality)}
+    return Burst(frames, _shrunk(sharp[MAX_FRAMES // 2], BURST_PX * SCALE), notes)
 
 
-def _cctv(portrait: Portrait, rng: Generator) -> tuple[list[Pixels], Pixels, Floats | None]:
+def _cctv(portrait: Portrait, rng: Generator) -> Burst:
     """A moving face of 12 px and up, through a lens, a sensor, an encoder and a shaky box."""
     source_px = float(boxes.size(portrait.face))
-    face_px = rng.choice([rng.uniform(12, 22), rng.uniform(21, 31), rng.uniform(31, 90)], p=[0.2, 0.6, 0.2])
-    face_px = min(face_px, source_px / 2.8)
+    face_px = rng.choice(
+        [rng.uniform(12, 22), rng.uniform(21, 31), rng.uniform(31, 128)], p=[0.18, 0.62, 0.2]
+    )
+    # The label must hold more detail than the frames. A large face needs less to spare.
+    face_px = min(face_px, source_px / (2.8 if face_px < 64 else 2.1))
     aside = rng.normal(0, 1, 2) + rng.uniform(-0.5, 0.5, 2) * max(face_px - 26, 0)
     middle = boxes.centre(portrait.face) + aside * source_px / face_px
     velocity = rng.normal(0, rng.choice([0.1, 0.5, 1.0]), 2)
@@ -65,7 +87,7 @@ def _cctv(portrait: Portrait, rng: Generator) -> tuple[list[Pixels], Pixels, Flo
     zoom = _OVERSAMPLING * face_px / source_px
     sharp = _film(portrait, range(WINDOW), middle, zoom, path * _OVERSAMPLING, _SCENE_PX * _OVERSAMPLING, rng)
     fine = [_shrunk(frame, _SCENE_PX * SCALE) for frame in sharp]
-    seen = _camera(fine, velocity, face_px, rng)
+    seen, codec, level = _camera(fine, velocity, face_px, rng)
 
     # The encoder needs a few frames to settle, so the burst is late in the window.
     anchor = WINDOW - 5
@@ -79,10 +101,13 @@ def _cctv(portrait: Portrait, rng: Generator) -> tuple[list[Pixels], Pixels, Flo
     x, y = corners[anchor] * SCALE
     label = fine[anchor][y : y + BURST_PX * SCALE, x : x + BURST_PX * SCALE]
     face = boxes.around(np.full(2, BURST_PX / 2), face_px * 1.2) if face_px < 21 else None
-    return frames, label, face
+    return Burst(
+        frames, label, {"recipe": "cctv", "face_px": f"{face_px:.0f}", "codec": codec, "level": level}, face
+    )
 
 
-def _camera(fine: list[Pixels], velocity: Floats, face_px: float, rng: Generator) -> Pixels:
+def _camera(fine: list[Pixels], velocity: Floats, face_px: float, rng: Generator) -> tuple[Pixels, str, str]:
+    """The frames as a recorder keeps them, with its codec and that codec's level of quality."""
     clean = rng.random() < 0.08
     blur_px = 0 if clean else rng.uniform(0, 0.9) * max(1.0, face_px / 32)
     smear_px = np.hypot(*velocity) * rng.uniform(0.2, 1.0) * (rng.random() < 0.5)
@@ -99,16 +124,17 @@ def _camera(fine: list[Pixels], velocity: Floats, face_px: float, rng: Generator
     kind = 1.0 if clean else rng.random()
     if kind < 0.06:
         quality = int(rng.integers(35, 90))
-        return np.stack([damage.jpeg(frame, quality) for frame in frames])
+        return np.stack([damage.jpeg(frame, quality) for frame in frames]), "jpeg", str(quality)
     if kind < 0.14:
         step = str(rng.integers(2, 10))
-        return damage.transcode(frames, "mpeg4", {"qmin": step, "qmax": step, "g": "250"})
+        return damage.transcode(frames, "mpeg4", {"qmin": step, "qmax": step, "g": "250"}), "mpeg4", step
     options = {
-        "crf": str(rng.integers(8, 20) if clean else int(rng.triangular(17, 27, 37))),
+        "crf": str(rng.integers(8, 20) if clean else int(rng.triangular(17, 27, 38))),
         "preset": str(rng.choice(["veryfast", "medium"])),
         "bf": str(rng.choice([0, 3])),
     }
-    return damage.transcode(frames, "h264", options)
+    codec: damage.Codec = "hevc" if kind < 0.26 else "h264"
+    return damage.transcode(frames, codec, options), codec, options["crf"]
 
 
 def _film(
@@ -131,7 +157,7 @@ def _film(
     sources = [cv2.resize(s, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA) for s in sources]
     sources = [cv2.LUT(source, tone) for source in sources]
     if grey:
-        sources = [damage.grey(source) for source in sources]
+        sources = list(map(damage.grey if rng.random() < 0.5 else damage.infra_red, sources))
 
     face_px = float(boxes.size(portrait.face)) * zoom
     axis = np.arange(side_px, dtype=np.float32) + 0.5 - side_px / 2

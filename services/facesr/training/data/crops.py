@@ -1,7 +1,7 @@
 """The detector's training crops: random views of packed pictures, with CCTV damage."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,14 +9,14 @@ from numpy.random import Generator
 
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
-from facesr.training.data import damage
+from facesr.evaluation import damage
 from facesr.training.data.shards import Record
 
 CROP_PX = 384
 """Wider than the network can see. On small crops it learns to lean on their edges."""
-_WHOLE_SHARE = {CROP_PX: 0.15, CROP_PX // 2: 0.35, CROP_PX // 4: 1.0}
+_WHOLE_SHARE = {CROP_PX: 0.15, CROP_PX // 2: 0.5, CROP_PX // 4: 1.0}
 """By a square's side, how often it shows one view and not four."""
-_LARGEST_FACE_PX = 170
+_LARGE_PX = 70
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
@@ -41,17 +41,18 @@ class Pictures:
         weights = np.cumsum(np.clip(faces, 1, 60) ** 0.4)
         self._cumulative = weights / weights[-1]
 
-    def view(self, side_px: int, rng: Generator) -> Crop:
+    def view(self, side_px: int, largest_px: float, rng: Generator) -> Crop:
         """A square view: mostly around a face at a random size, sometimes of anything."""
         index = int(np.searchsorted(self._cumulative, rng.random()))
         record, pyramid = self._records[index], self._pyramids[index]
         faces = record["xyxy"][~record["ignored"]]
         strange = False
         if len(faces) and rng.random() < 0.72:
-            face = faces[rng.integers(len(faces))]
-            wanted_px = np.exp(rng.uniform(np.log(8), np.log(min(side_px * 0.8, _LARGEST_FACE_PX))))
-            if side_px > _LARGEST_FACE_PX and rng.random() < 0.3:
-                wanted_px = rng.uniform(70, _LARGEST_FACE_PX)
+            sizes_px = boxes.size(faces)
+            face = faces[rng.choice(len(faces), p=sizes_px / sizes_px.sum())]
+            wanted_px = np.exp(rng.uniform(np.log(9), np.log(min(side_px * 0.8, largest_px))))
+            if side_px > _LARGE_PX * 2 and rng.random() < 0.35:
+                wanted_px = np.exp(rng.uniform(np.log(_LARGE_PX), np.log(min(side_px * 1.2, largest_px))))
             scale = min(float(wanted_px / boxes.size(face)), float(rng.uniform(1, 2.5)))
             slack_px = max(side_px - 0.7 * scale * float(boxes.size(face)), 16) / 2
             middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
@@ -68,7 +69,7 @@ class Pictures:
         if strange and rng.random() < 0.5:
             sharp = np.ascontiguousarray(sharp[..., rng.permutation(3)])
         if rng.random() < 0.12:
-            sharp = damage.grey(sharp)
+            sharp = (damage.grey if rng.random() < 0.7 else damage.infra_red)(sharp)
 
         sides = boxes.extent(record["xyxy"]) * np.linalg.norm(linear, axis=1)
         xyxy = boxes.around(boxes.centre(record["xyxy"]) @ linear.T + shift, sides)
@@ -78,17 +79,30 @@ class Pictures:
         inside = boxes.area(np.clip(xyxy, 0, side_px)) / np.maximum(boxes.area(xyxy), 1e-6)
         ignored = record["ignored"] | (inside < 0.55) | (boxes.area(xyxy) < 5**2) | strange
         kept = inside > 0.15
+        for face in xyxy[~ignored & (boxes.area(xyxy) > 24**2) & (rng.random(len(xyxy)) < 0.1)]:
+            _cover_part(sharp, face, rng)
         smallest_px = boxes.size(xyxy[~ignored]).min(initial=40)
         damaged = _damaged(sharp, float(smallest_px), rng)
         return Crop(sharp, damaged, xyxy[kept], landmarks[kept], ignored[kept])
 
 
-def draw_crop(sets: list[Pictures], shares: list[float], rng: Generator, side_px: int = CROP_PX) -> Crop:
+def draw_crop(sets: list[Pictures], shares: list[float], largest_px: float, rng: Generator) -> Crop:
+    """Views side by side, sometimes after a video encoder. Faces are made no larger than `largest_px`."""
+    crop = _views(sets, shares, largest_px, CROP_PX, rng)
+    if rng.random() < 0.3:
+        options = {"qp": str(rng.integers(26, 41)), "preset": "veryfast"}
+        return replace(crop, damaged=damage.transcode(crop.damaged[None], "h264", options)[0])
+    return crop
+
+
+def _views(
+    sets: list[Pictures], shares: list[float], largest_px: float, side_px: int, rng: Generator
+) -> Crop:
     """One view, or four side by side, which shows more small faces for the same arithmetic."""
     if rng.random() < _WHOLE_SHARE[side_px]:
-        return sets[rng.choice(len(sets), p=np.divide(shares, sum(shares)))].view(side_px, rng)
+        return sets[rng.choice(len(sets), p=np.divide(shares, sum(shares)))].view(side_px, largest_px, rng)
     half = side_px // 2
-    views = [draw_crop(sets, shares, rng, half) for _ in range(4)]
+    views = [_views(sets, shares, largest_px, half, rng) for _ in range(4)]
     corners = np.array([[0, 0], [half, 0], [0, half], [half, half]])
 
     def tiled(parts: list[Pixels]) -> Pixels:
@@ -112,7 +126,7 @@ def _pyramid(jpeg: Pixels) -> list[Pixels]:
 
 def _random_linear(scale: float, angle: float, rng: Generator) -> Floats:
     """Scale, with a mirror, a tilt and the squash of a view from above."""
-    angle += rng.normal(0, 0.2) * (rng.random() < 0.4)
+    angle += rng.normal(0, rng.choice([0, 0.2, 0.6], p=[0.6, 0.35, 0.05]))
     squash = np.exp(rng.normal(0, 0.08))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     return np.asarray(scale * turn * [rng.choice([-1, 1]) * squash, 1 / squash])
@@ -126,9 +140,20 @@ def _warp(pyramid: list[Pixels], linear: Floats, shift: Floats, scale: float, si
     return cv2.warpAffine(pyramid[level], matrix, (side_px, side_px), borderValue=(0, 0, 0))
 
 
+def _cover_part(picture: Pixels, face: Floats, rng: Generator) -> None:
+    """Lay another part of the picture over one side of the face, as a hand, a mask or a hat would."""
+    middle = boxes.centre(face) + boxes.extent(face) * 0.5 * np.sin(
+        rng.uniform(0, 7) + np.array([0, np.pi / 2])
+    )
+    patch = boxes.around(middle, boxes.extent(face) * rng.uniform(0.5, 1.1, 2))
+    left, top, right, bottom = np.clip(patch, 0, len(picture)).astype(int)
+    x, y = rng.integers(0, len(picture) + 1 - np.array([right - left, bottom - top]))
+    picture[top:bottom, left:right] = picture[y : y + bottom - top, x : x + right - left]
+
+
 def _damaged(picture: Pixels, smallest_px: float, rng: Generator) -> Pixels:
     """Damage scaled to the smallest face, so that every labelled face can still be seen."""
-    if rng.random() < 0.45:
+    if rng.random() < 0.55:
         return picture
     if rng.random() < 0.6:
         picture = damage.blur(picture, rng.uniform(0, smallest_px / 26))

@@ -19,7 +19,7 @@ FindFaces = Callable[[Pixels], Detections]
 TEACHER_DOUBT = 0.3
 """A teacher's box between this score and `TEACHER_SURE` is neither a face nor background."""
 TEACHER_SURE = 0.7
-_LARGEST_NEEDED_PX = 80
+_LARGEST_NEEDED_PX = 200
 
 
 def read_wider_boxes(path: Path) -> Iterator[tuple[str, Floats, Floats]]:

@@ -11,6 +11,8 @@ from facesr.errors import InputError, OutputError
 
 Record = dict[str, NDArray[Any]]
 
+VALIDATION = "validation"
+"""The folder in a pack that holds the people who are kept out of training."""
 SHARD_BYTES = 48 * 2**20
 """Small enough to copy to a training machine one at a time."""
 

@@ -1,8 +1,8 @@
-"""EfficientSRFace (Wang et al., 2023) at a width that suits a CPU.
+"""EfficientSRFace (Wang et al., 2023), with or without its EfficientNet-B4.
 
-The trunk uses dense 3x3 convolutions where EfficientNet has depthwise ones: on a CPU they do
-several times the arithmetic in the same time. Nothing pools over the whole picture, so a region
-gives the same faces as the frame that it was cut from.
+The trunk that both sizes share has dense 3x3 convolutions: on a CPU they do several times the
+arithmetic of depthwise ones in the same time. It pools nothing over the whole picture, so a region
+gives the same faces as the frame that it was cut from. B4's features join it at each stride.
 """
 
 import math
@@ -12,7 +12,8 @@ from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facesr.models.anchors import CHANNELS
+from facesr.models.anchors import CHANNELS, LEVELS
+from facesr.training.networks import efficientnet
 
 
 class DetectorShape(BaseModel):
@@ -23,6 +24,12 @@ class DetectorShape(BaseModel):
     widths: tuple[int, int, int, int] = (32, 48, 80, 112)
     depths: tuple[int, int, int, int] = (1, 2, 2, 2)
     neck_widths: tuple[int, int, int, int] = (16, 32, 64, 64)
+    b4: bool = False
+    """Adds the backbone, and the anchors of 256 and 512 px that only it sees far enough for."""
+
+    @property
+    def levels(self) -> int:
+        return len(LEVELS) if self.b4 else 4
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, spread: int = 1) -> nn.Module:
@@ -54,6 +61,13 @@ class _Attention(nn.Module):
         return x * torch.sigmoid(self.gate(x))
 
 
+def _adapter(inputs: int, outputs: int) -> nn.Module:
+    norm = nn.BatchNorm2d(outputs)
+    # Faint at first, so as not to upset a trunk that is trained already.
+    nn.init.constant_(norm.weight, 0.1)
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), norm)
+
+
 class EfficientSRFace(nn.Module):
     """(n, height, width, 3) RGB in 0..255, sides divisible by 32, to (n, anchors, 15)."""
 
@@ -66,6 +80,8 @@ class EfficientSRFace(nn.Module):
             nn.Sequential(entry, *(_Residual(width) for _ in range(depth)))
             for entry, width, depth in zip(entries, widths, shape.depths, strict=True)
         )
+        self.backbone = efficientnet.EfficientNetB4() if shape.b4 else None
+        self.adapters = nn.ModuleList(map(_adapter, efficientnet.WIDTHS, widths) if shape.b4 else ())
         self.lateral = nn.ModuleList(_conv(w, n, 1) for w, n in zip(widths, necks, strict=True))
         self.receptive_field = _Residual(necks[3], spread=2)
         self.down = nn.ModuleList(_conv(necks[i + 1], necks[i], 1) for i in range(3))
@@ -74,6 +90,7 @@ class EfficientSRFace(nn.Module):
         self.attention = nn.ModuleList([nn.Identity(), *(_Attention(n) for n in necks[1:])])
         self.towers = nn.ModuleList(_conv(neck, neck) for neck in necks)
         heads = [nn.Conv2d(neck, CHANNELS, 1) for neck in necks]
+        heads += [nn.Conv2d(necks[3], CHANNELS, 1) for _ in range(4, shape.levels)]
         for head in heads:
             nn.init.normal_(head.weight, std=0.01)
             # Start from "1 anchor in 200 is a face", or the focal loss diverges.
@@ -82,11 +99,17 @@ class EfficientSRFace(nn.Module):
 
     def features(self, images: Tensor) -> list[Tensor]:
         """Features at each stride after top-down, then bottom-up, fusion."""
-        x = images.permute(0, 3, 1, 2).float()
-        x = (x - 128) / 64
+        rgb = images.permute(0, 3, 1, 2).float()
+        pretrained = self.backbone(rgb) if self.backbone else None
+        x = (rgb - 128) / 64
         levels = []
-        for stage, lateral in zip(self.trunk, self.lateral, strict=True):
-            x = stage(x)
+        for i, (stage, lateral) in enumerate(zip(self.trunk, self.lateral, strict=True)):
+            entry, *blocks = stage.children()
+            x = entry(x)
+            if pretrained:
+                x = x + self.adapters[i](pretrained[i])
+            for block in blocks:
+                x = block(x)
             levels.append(lateral(x))
         levels[3] = self.blend[3](self.receptive_field(levels[3]))
         for i in (2, 1, 0):
@@ -97,11 +120,12 @@ class EfficientSRFace(nn.Module):
         return levels
 
     def predict(self, levels: list[Tensor]) -> Tensor:
+        towers = [
+            tower(attend(level))
+            for level, attend, tower in zip(levels, self.attention, self.towers, strict=True)
+        ]
         outputs = [
-            head(tower(attend(level))).permute(0, 2, 3, 1).flatten(1, 2)
-            for level, attend, tower, head in zip(
-                levels, self.attention, self.towers, self.heads, strict=True
-            )
+            head(towers[min(i, 3)]).permute(0, 2, 3, 1).flatten(1, 2) for i, head in enumerate(self.heads)
         ]
         return torch.cat(outputs, dim=1)
 

@@ -3,10 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-
-class _Skip(nn.Sequential):
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.add(x, super().forward(x))  # type: ignore[no-untyped-call]
+from facesr.training.networks.layers import Skip
 
 
 class _ChannelAttention(nn.Module):
@@ -27,7 +24,7 @@ def rcan(width: int) -> nn.Module:
         return nn.Conv2d(width, outputs, 3, padding=1)
 
     def block() -> nn.Module:
-        return _Skip(conv(), nn.ReLU(), conv(), _ChannelAttention(width))
+        return Skip(conv(), nn.ReLU(), conv(), _ChannelAttention(width))
 
-    groups = (_Skip(block(), block(), conv()) for _ in range(2))
-    return nn.Sequential(_Skip(*groups), conv(3 * 16), nn.PixelShuffle(4))
+    groups = (Skip(block(), block(), conv()) for _ in range(2))
+    return nn.Sequential(Skip(*groups), conv(3 * 16), nn.PixelShuffle(4))

@@ -5,59 +5,36 @@ U-Net with plain upsampling. Unlike it, frames come aligned, and are pooled with
 per pixel rather than stacked, so their order and number (1 to 7) do not matter.
 """
 
+from typing import Any, ClassVar
+
 import torch
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
+
+from facesr.training.networks.layers import (
+    GEU,
+    Shape,
+    UNet,
+    activated,
+    conv,
+    first_conv,
+    last_conv,
+    sub_pixel,
+)
 
 
-class RestorerShape(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class RestorerShape(Shape):
+    paper: ClassVar[dict[str, Any]] = {
+        "frame_width": 64,
+        "width": 64,
+        "unet_widths": (64, 128, 256, 512, 1024),
+    }
 
     frame_width: PositiveInt = 32
     width: PositiveInt = 48
     """Channels in the GEU blocks."""
-    unet_widths: tuple[PositiveInt, ...] = Field(default=(16, 32, 64, 96), min_length=2, max_length=5)
+    unet_widths: tuple[PositiveInt, ...] = Field(default=(16, 48, 96, 128, 128), min_length=2, max_length=5)
     """Channels at each U-Net level, from the output's size down."""
-
-
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2)
-
-
-def _activated(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
-    conv = _conv(inputs, outputs, kernel, stride)
-    nn.init.kaiming_normal_(conv.weight, a=0.5)
-    return nn.Sequential(conv, nn.LeakyReLU(0.1, inplace=True))
-
-
-class _GEU(nn.Module):
-    """The paper's union, g * y + (1 - g) * x. GEU2's gate is a ReLU, here capped at 1."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first = _activated(width, width)
-        self.gate = _conv(width, width, 1)
-        self.third = _conv(width, width)
-
-    def forward(self, x: Tensor) -> Tensor:
-        hidden = self.first(x)
-        gate = functional.hardtanh(self.gate(hidden) + 0.25, 0, 1)
-        return torch.add(x, gate * (self.third(hidden) - x))
-
-
-class _UNet(nn.Module):
-    def __init__(self, widths: tuple[int, ...]) -> None:
-        super().__init__()
-        outer, inner = widths[:2]
-        self.down = nn.Sequential(_activated(outer, inner, stride=2), _activated(inner, inner))
-        self.inner = _UNet(widths[1:]) if len(widths) > 2 else nn.Identity()
-        self.narrow = _conv(inner, outer, 1)
-        self.blend = _activated(outer, outer)
-
-    def forward(self, x: Tensor) -> Tensor:
-        coarse = self.narrow(self.inner(self.down(x)))
-        return torch.add(x, self.blend(x + functional.interpolate(coarse, scale_factor=2.0)))
 
 
 class UNetGEU2(nn.Module):
@@ -70,15 +47,17 @@ class UNetGEU2(nn.Module):
     def __init__(self, shape: RestorerShape) -> None:
         super().__init__()
         each, outer = shape.frame_width, shape.unet_widths[0]
-        self.first = _activated(12, each, 7)
-        self.judge = nn.Sequential(_activated(each, each), _conv(each, each, 1))
-        self.anchor = _conv(12, shape.width)
-        self.merge = _conv(2 * each, shape.width)
-        self.blocks = nn.Sequential(*(_GEU(shape.width) for _ in range(5)))
-        self.upscale = nn.Sequential(_conv(shape.width, 4 * outer), nn.PixelShuffle(2))
-        self.unet = _UNet(shape.unet_widths)
-        self.last = _conv(outer, 3)
-        nn.init.normal_(self.last.weight, std=1e-3)
+        self.first = activated(12, each, 7)
+        self.context = conv(24, each, 5)
+        for weight in self.context.parameters():
+            nn.init.zeros_(weight)
+        self.judge = nn.Sequential(activated(each, each), conv(each, each, 1))
+        self.anchor = first_conv(shape, 12, shape.width)
+        self.merge = conv(2 * each, shape.width)
+        self.blocks = nn.Sequential(*(GEU(shape.width) for _ in range(5)))
+        self.upscale = sub_pixel(shape.width, outer)
+        self.unet = UNet(shape.unet_widths)
+        self.last = last_conv(outer)
 
     def forward(self, frames: Tensor, usable: Tensor) -> Tensor:
         count, length, height, width, _ = frames.shape
@@ -94,10 +73,15 @@ class UNetGEU2(nn.Module):
 
         # Each frame enters as its difference from the anchor: small numbers keep their
         # precision in 16 bits, and a misfit is plain to see.
-        news = self.first(planes((cells[:, 1:] - anchor) / 16))
-        trust = by_frame(torch.sigmoid(self.judge(news))) * usable[:, 1:, None, None, None].to(news.dtype)
+        differences, kept = (cells[:, 1:] - anchor) / 16, usable[:, 1:, None, None, None]
+        # To tell a sharper frame from a blurrier one, it must see the anchor and the others too.
+        usual = (differences * kept).sum(dim=1, keepdim=True) / (kept.sum(dim=1, keepdim=True) + 0.5)
+        context = self.context(planes(torch.cat([(anchor - 128) / 32, usual], dim=4)))
+        convolve, activate = self.first.children()
+        news = activate(by_frame(convolve(planes(differences))) + context.permute(0, 2, 3, 1)[:, None])
+        trust = by_frame(torch.sigmoid(self.judge(planes(news)))) * kept.to(news.dtype)
         total = trust.sum(dim=1)
-        pooled = (trust * by_frame(news)).sum(dim=1) / (total + 0.5)
+        pooled = (trust * news).sum(dim=1) / (total + 0.5)
         evidence = torch.cat([pooled, total / 4], dim=3).permute(0, 3, 1, 2)
 
         x = self.anchor(planes((anchor - 128) / 32)) + self.merge(evidence)

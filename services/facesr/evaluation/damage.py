@@ -10,6 +10,11 @@ from numpy.random import Generator
 
 from facesr.arrays import Pixels, to_pixels
 
+Codec = Literal["h264", "hevc", "mpeg4"]
+_X265_ON_ONE_THREAD = "log-level=none:pools=none:frame-threads=1"
+_X265_LEAST_PX = 64
+"""On smaller frames, x265 writes past its buffers."""
+
 
 def blur(picture: Pixels, sigma_px: float) -> Pixels:
     return cv2.GaussianBlur(picture, (0, 0), sigma_px) if sigma_px > 0.1 else picture
@@ -40,6 +45,12 @@ def grey(picture: Pixels) -> Pixels:
     return cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
 
 
+def infra_red(picture: Pixels) -> Pixels:
+    """A likeness of night mode, in which skin is pale and smooth: the red channel, lifted."""
+    lifted = to_pixels(255 * (picture[..., 0] / np.float32(255)) ** 0.75)
+    return cv2.cvtColor(lifted, cv2.COLOR_GRAY2RGB)
+
+
 def tone_curve(rng: Generator, strength: float) -> Pixels:
     """A random change of exposure, contrast and white balance, as a table for `cv2.LUT`."""
     gamma, gain = np.exp(rng.normal(0, 0.3 * strength, 2))
@@ -49,12 +60,18 @@ def tone_curve(rng: Generator, strength: float) -> Pixels:
     return to_pixels(255 * (haze + (1 - haze) * min(gain, 1.25) * balance * level**gamma))
 
 
-def transcode(frames: Pixels, codec: Literal["h264", "mpeg4"], options: dict[str, str]) -> Pixels:
+def transcode(frames: Pixels, codec: Codec, options: dict[str, str]) -> Pixels:
     """(n, height, width, 3) frames after a round trip through an inter-coded video stream."""
+    height, width = frames.shape[1:3]
+    if codec == "hevc" and min(height, width) < _X265_LEAST_PX:
+        wanting = [(0, max(_X265_LEAST_PX - side, 0)) for side in (height, width)]
+        return transcode(np.pad(frames, [(0, 0), *wanting, (0, 0)], "edge"), codec, options)[
+            :, :height, :width
+        ]
     encoder = av.CodecContext.create(codec, "w")
-    encoder.height, encoder.width = frames.shape[1:3]
+    encoder.height, encoder.width = height, width
     encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", Fraction(1, 25), 1
-    encoder.options = options
+    encoder.options = options | ({"x265-params": _X265_ON_ONE_THREAD} if codec == "hevc" else {})
     packets = []
     for index, rgb in enumerate(frames):
         frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(format="yuv420p", threads=1)

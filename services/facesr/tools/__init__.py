@@ -1,0 +1,1 @@
+"""Commands beside the main job: `enhance` and `compare`."""
