@@ -20,8 +20,8 @@ class FaceFinder:
     """Loads the detector once, for any number of pictures."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        self._settings = settings or Settings()
-        self._detector = Detector(LocalRuntime(find_model("detector", self._settings.detector)))
+        self.settings = settings or Settings()
+        self.detector = Detector(LocalRuntime(find_model("detector", self.settings.detector)))
 
     def __call__(self, image: str | PathLike[str] | Pixels) -> Detections:
         """Faces in a picture file or a (height, width, 3) uint8 RGB array, best first."""
@@ -29,7 +29,7 @@ class FaceFinder:
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise InputError(f"expected a (height, width, 3) uint8 array, not {rgb.shape} {rgb.dtype}")
         check_picture_size("the array", rgb.shape[1], rgb.shape[0])
-        return self._detector.in_picture(rgb, self._settings.min_score)
+        return self.detector.in_picture(rgb, self.settings.min_score)
 
 
 def detect(image: str | PathLike[str] | Pixels, settings: Settings | None = None) -> Detections:

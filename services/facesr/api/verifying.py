@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -19,7 +20,7 @@ from facesr.media.replay import Replay
 from facesr.media.results import MANIFEST, read_manifest
 from facesr.media.source import file_sha256
 from facesr.media.stills import decode_still
-from facesr.models.catalogue import find_model
+from facesr.models.catalogue import SHIPPED, find_model
 from facesr.models.local import LocalRuntime
 from facesr.pipeline import Passage
 from facesr.record import FaceRecord, Manifest
@@ -80,8 +81,11 @@ class _Check:
     def __init__(self, folder: Path, manifest: Manifest, restorer: str | None) -> None:
         self._folder, self._manifest = folder.resolve(), manifest
         self.settings = settings_of(manifest, restorer)
-        self._restorer = Restorer(LocalRuntime(find_model("restorer", self.settings.restorer)))
-        self._model = model_record(self._restorer.runtime)
+        # Earlier releases' restorers stay in the catalogue, so that their results still verify.
+        self._models = [
+            find_model("restorer", name) for name in ([restorer] if restorer else SHIPPED["restorer"])
+        ]
+        self._load = cache(lambda model: Restorer(LocalRuntime(model)))
         self._sources = {source.name for source in manifest.sources}
         self.verdict = Verdict(file_sha256(folder / MANIFEST))
 
@@ -100,22 +104,25 @@ class _Check:
         except InputError as error:
             yield str(error)
             return
-        made = make_face(Passage(0, 0, 0, 0, burst, True), self._restorer, self.settings)
+        origin = face.revision or self._manifest
+        restorers = [model for model in origin.models if model.role == "restorer"]
+        recorded = [model.sha256 for model in restorers]
+        restorer = self._load(next((it for it in self._models if it.sha256 in recorded), self._models[0]))
+        used = model_record(restorer.runtime)
+        made = make_face(Passage(0, 0, 0, 0, burst, True), restorer, self.settings)
         times = {(view.moment.index, view.moment.field): view.moment.time_s for view in views}
         for frame in face.frames:
             if abs((time_s := times[frame.index, frame.field]) - frame.time_s) > _SAME_TIME_S:
                 yield f"face {face.id}: frame {frame.index} is at {time_s:.3f} s, not {frame.time_s:.3f} s"
 
-        origin = face.revision or self._manifest
-        restorers = [model for model in origin.models if model.role == "restorer"]
         here = origin.software == software() and [
             (model.runtime, model.processor) for model in restorers
-        ] == [(self._model.runtime, self._model.processor)]
+        ] == [(used.runtime, used.processor)]
         for kind, path in face.images:
             if not path or (stored := self._read(path)) is None:
                 continue
-            if kind == "restored" and self._model.sha256 not in (model.sha256 for model in restorers):
-                hashes = " or ".join(model.sha256 for model in restorers)
+            if kind == "restored" and used.sha256 not in recorded:
+                hashes = " or ".join(recorded)
                 yield f"{path}: another restorer made it; give the file of SHA-256 {hashes} as --restorer"
             elif not (again := getattr(made, kind)):
                 yield f"{path}: the rebuild withholds this picture, because {made.details.not_restored}"

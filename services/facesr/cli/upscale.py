@@ -14,7 +14,8 @@ def upscale(
     method: Annotated[
         str | None,
         typer.Option(
-            help="unet-geu2 (the default), fused, bicubic, bilinear, lanczos, or an exported restorer's path."
+            help="unet-geu2 (the default), fused, bicubic, bilinear, lanczos, srcnn, espcn, fsrcnn, edsr, "
+            "srgan, esrgan, unet-resblock, unet-geu, unet-geu-filter, unet-geu3, or an exported model."
         ),
     ] = None,
 ) -> None:
@@ -28,5 +29,7 @@ def upscale(
     for failure in result.failures:
         complain(failure)
     print(f"Wrote {counted(len(result.written), 'picture')} to {plain(str(out))}.")
+    if result.generative:
+        print("This method is generative: it invents detail. Do not use its pictures to identify anyone.")
     if result.failures:
         raise typer.Exit(1)
