@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import facesr
-from footage import film, write_video
+from footage import EILEEN, film, posing, write_video
 from rtsp_server import rtsp_camera
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -20,6 +20,11 @@ settings.load_profile("seeded")
 def walk():
     """One second of one person."""
     return film()
+
+
+@pytest.fixture(scope="session")
+def portrait():
+    return posing(EILEEN)[0]
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,11 @@ def film(walkers=(WALKER,), seconds=1.0, fps=25, size=(WIDTH, HEIGHT)):
     return [draw(background, walkers, index / fps) for index in range(round(seconds * fps))]
 
 
+def posing(person, seconds=0.04, face_px=100):
+    """Frames of someone near the camera, who drifts to the right."""
+    return film([Walker(person, (0, 150, 130, face_px), (2, 190, 130, face_px))], seconds, size=(320, 288))
+
+
 def write_video(path, frames, fps=25, codec="h264", container=None, times=None, prepare=None, **options):
     """`prepare` may set up the stream; `times` are seconds; `options` go to the encoder."""
     pix_fmt = options.pop("pix_fmt", "yuv420p")

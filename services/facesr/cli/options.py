@@ -11,8 +11,11 @@ Inputs = Annotated[
 ResultOption = Annotated[
     Path, typer.Option(help="The folder for the pictures, manifest.json and report.html.")
 ]
-DetectorOption = Annotated[str | None, typer.Option(help="'small', or the path of an exported detector.")]
+DetectorOption = Annotated[
+    str | None, typer.Option(help="'small', 'b4', or the path of an exported detector.")
+]
 RestorerOption = Annotated[str | None, typer.Option(help="'unet-geu2', or the path of an exported restorer.")]
+EnhancerOption = Annotated[str, typer.Option(help="'rtfve', or the path of an exported enhancer.")]
 FpsOption = Annotated[float | None, typer.Option(help="Frame rate of raw streams and numbered frames.")]
 PixelAspectOption = Annotated[
     float | None, typer.Option(help="Pixel width over height, where the file lacks it: 2 for 1080N.")

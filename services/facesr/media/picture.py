@@ -41,6 +41,10 @@ class Picture:
         return self.planes[0]
 
     @property
+    def is_rgb(self) -> bool:
+        return self.to_rgb is _GBR_TO_RGB
+
+    @property
     def width(self) -> int:
         return int(self.planes[0].shape[1])
 

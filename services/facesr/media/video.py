@@ -19,6 +19,8 @@ from facesr.media.source import ASSUMED_FPS, file_sha256
 from facesr.record import SourceRecord
 from facesr.settings import Settings
 
+ENHANCED = "Enhanced by facesr: its faces hold detail from other pictures. Not evidence."
+"""The comment of a video that no still may be made from."""
 _SHORTFALL_S = 1.0
 
 
@@ -47,6 +49,8 @@ def _open_bytes(file: RawIOBase, label: str) -> InputContainer:
 
 def video_stream(container: InputContainer, label: str) -> av.VideoStream:
     """The first video stream, if it is one that can be read."""
+    if ENHANCED in container.metadata.values():
+        raise InputError(f"{label}: `facesr enhance` added detail to this video; use the original")
     cover_art = av.stream.Disposition.attached_pic
     streams = [s for s in container.streams.video if not s.disposition & cover_art]
     if not streams:
