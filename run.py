@@ -17,7 +17,9 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 EXTRAS = {
-    **dict.fromkeys(["train", "export", "evaluate"], "[train]"),
+    **dict.fromkeys(["train", "export"], "[train]"),
+    "evaluate": "[compare,train]",
+    "compare": "[compare]",
     **dict.fromkeys(["serve", "node"], "[serve]"),
     "stream": "[client]",
 }

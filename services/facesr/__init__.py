@@ -7,13 +7,16 @@ __version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from facesr.api.detecting import FaceFinder, detect
+    from facesr.api.methods import upscaler
     from facesr.api.restoring import restore
     from facesr.api.revising import revise
-    from facesr.api.upscaling import upscale, upscaler
+    from facesr.api.upscaling import upscale
     from facesr.api.verifying import verify
     from facesr.errors import FacesrError
     from facesr.record import Choice, Manifest
     from facesr.settings import Settings
+    from facesr.tools.compare import compare
+    from facesr.tools.enhance import enhance
 
 __all__ = [
     "Choice",
@@ -21,7 +24,9 @@ __all__ = [
     "FacesrError",
     "Manifest",
     "Settings",
+    "compare",
     "detect",
+    "enhance",
     "restore",
     "revise",
     "upscale",
@@ -35,11 +40,13 @@ _HOMES = {
     "FacesrError": "errors",
     "Manifest": "record",
     "Settings": "settings",
+    "compare": "tools.compare",
     "detect": "api.detecting",
+    "enhance": "tools.enhance",
     "restore": "api.restoring",
     "revise": "api.revising",
     "upscale": "api.upscaling",
-    "upscaler": "api.upscaling",
+    "upscaler": "api.methods",
     "verify": "api.verifying",
 }
 

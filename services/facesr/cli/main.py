@@ -10,9 +10,11 @@ from facesr import __version__
 from facesr.cli import (
     benchmark,
     case,
+    compare,
     dataset,
     demo,
     detect,
+    enhance,
     evaluate,
     export,
     restore,
@@ -25,7 +27,8 @@ from facesr.cli.output import complain
 from facesr.errors import FacesrError
 
 _EXTRAS = {
-    "train": ("torch", "onnx", "scipy"),
+    "train": ("torch", "onnx", "scipy", "matplotlib", "safetensors", "skimage"),
+    "compare": ("dlib", "face_recognition_models"),
     "client": ("grpc", "google"),
     "serve": ("pydantic_settings", "ray", "fastapi", "uvicorn", "fsspec", "tritonclient"),
     "tensorrt": ("tensorrt",),
@@ -40,6 +43,8 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 app.command()(case.revise)
 app.command()(case.verify)
 app.command()(case.report)
+app.command()(enhance.enhance)
+app.command()(compare.compare)
 app.command()(train.train)
 app.command()(export.export)
 app.add_typer(dataset.app, name="dataset")

@@ -1,0 +1,98 @@
+"""The two ways to measure a face's distance to each person in a gallery."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import cv2
+import numpy as np
+
+from facesr import boxes
+from facesr.arrays import Floats, Pixels
+from facesr.errors import InputError
+from facesr.media.picture import Picture
+from facesr.tools import lfd
+
+Method = Literal["embedding", "elfd"]
+_MAX_COSINE_DISTANCE = 0.06
+"""About one pair of strangers in 9,000 is this near, in LFW."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A face in a picture."""
+
+    rgb: Pixels
+    box: Floats
+
+
+class Matcher(Protocol):
+    def distances(self, face: Shown) -> Floats:
+        """To each person, by her number."""
+
+    def is_match(self, distances: Floats) -> bool: ...
+
+
+class ByEmbedding:
+    def __init__(self, gallery: Iterable[tuple[int, Shown]]) -> None:
+        from facesr.tools.embedding import Encoder
+
+        self._encoder = Encoder()
+        people, vectors = zip(*((person, self._vector(face)) for person, face in gallery), strict=True)
+        self._people, self._vectors = np.array(people), np.stack(vectors)
+
+    def distances(self, face: Shown) -> Floats:
+        """The cosine distance to each person's nearest photo."""
+        nearest = np.full(self._people.max() + 1, np.inf)
+        np.minimum.at(nearest, self._people, np.maximum(1 - self._vectors @ self._vector(face), 0))
+        return nearest
+
+    def is_match(self, distances: Floats) -> bool:
+        return bool(distances.min() <= _MAX_COSINE_DISTANCE)
+
+    def _vector(self, face: Shown) -> Floats:
+        vector = self._encoder.of_face(face.rgb, face.box)
+        return vector / np.linalg.norm(vector)
+
+
+class ByELFD:
+    """The paper's best variant, `elmdc`: Enhanced LFD on the magnitude, with the scales in competition."""
+
+    _DESCRIPTOR = lfd.Descriptor(phase=False, enhanced=True)
+
+    def __init__(self, gallery: Iterable[tuple[int, Shown]]) -> None:
+        people, faces = zip(*((person, grey_face(face)) for person, face in gallery), strict=True)
+        if len(set(people)) < 2:
+            raise InputError("elfd tells people apart, so its gallery needs at least two")
+        self._classifiers = {
+            scale: lfd.Classifier(
+                self._DESCRIPTOR, [self._codes(face, scale) for face in faces], np.array(people)
+            )
+            for scale in lfd.SCALES_PX
+        }
+
+    def distances(self, face: Shown) -> Floats:
+        grey = grey_face(face)
+        return lfd.competition(
+            [it.distances(self._codes(grey, scale)) for scale, it in self._classifiers.items()]
+        )
+
+    def is_match(self, distances: Floats) -> bool:
+        # The smaller the gallery, the further a stranger's nearest person leads by chance.
+        return lfd.confidence(distances) >= 0.2 + 0.5 / len(distances)
+
+    def _codes(self, grey: Pixels, scale_px: int) -> Pixels:
+        return self._DESCRIPTOR.codes(lfd.local_spectrum(grey, scale_px))
+
+
+def grey_face(face: Shown) -> Pixels:
+    corners = np.rint(boxes.around(boxes.centre(face.box), float(boxes.extent(face.box).max()))).astype(int)
+    grey = cv2.cvtColor(Picture.from_rgb(face.rgb).rgb(*corners.tolist()), cv2.COLOR_RGB2GRAY)
+    kind = cv2.INTER_AREA if len(grey) > lfd.FACE_PX else cv2.INTER_CUBIC
+    return cv2.resize(grey, (lfd.FACE_PX, lfd.FACE_PX), interpolation=kind)
+
+
+MATCHERS: dict[Method, Callable[[Iterable[tuple[int, Shown]]], Matcher]] = {
+    "embedding": ByEmbedding,
+    "elfd": ByELFD,
+}
