@@ -5,8 +5,10 @@ from collections import Counter
 
 import pytest
 
-from facesr.evaluation.bursts import score_methods
+from facesr import upscaler
+from facesr.evaluation.bursts import attempts, pixels, score
 from facesr.evaluation.scenes import read_truth, score_scene
+from facesr.media.mlfdb import burst_folders
 
 
 def test_scenes(restore, test_data):
@@ -26,7 +28,9 @@ def test_bursts(tmp_path, test_data, name, gain_db):
     with tarfile.open(test_data / f"{name}.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
 
-    psnr = score_methods(tmp_path / name, ["bicubic", "fused", "unet-geu2"])
+    methods = [upscaler(method) for method in ("bicubic", "fused", "unet-geu2")]
+    scores = score(attempts(burst_folders(tmp_path / name), methods), [pixels])
+    psnr = {method: values["PSNR"].mean() for method, values in scores.items()}
 
     assert psnr["fused"] > psnr["bicubic"]
     assert psnr["unet-geu2"] >= psnr["bicubic"] + gain_db

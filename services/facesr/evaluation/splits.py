@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 Split = Literal["train", "validation", "test"]
+FDDB_TEST_FOLDS = ("09", "10")
 
 
 def _digest(name: str) -> bytes:
@@ -25,5 +26,5 @@ def wider_split(image: Path) -> Split:
 
 def fddb_test_images(folds: Path) -> set[str]:
     """Names in folds 9 and 10, such as `2002/08/11/big/img_591`."""
-    lists = (folds / f"FDDB-fold-{fold}.txt" for fold in ("09", "10"))
+    lists = (folds / f"FDDB-fold-{fold}.txt" for fold in FDDB_TEST_FOLDS)
     return {name for path in lists for name in path.read_text().split()}

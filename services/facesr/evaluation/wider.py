@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from scipy.io import loadmat
 
@@ -11,11 +12,11 @@ from facesr import boxes
 from facesr.arrays import Floats, Indices, Pixels
 from facesr.boxes import Detections
 from facesr.errors import InputError
+from facesr.evaluation import damage
 from facesr.evaluation.splits import Split, wider_split
 from facesr.media.stills import read_still
 
 LEVELS = ("easy", "medium", "hard")
-MIN_SCORE = 0.05
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,17 @@ def average_precision(results: list[tuple[Truth, Detections]], level: str) -> fl
     return float(envelope[ranked].sum() / sum(truth.counted[level].sum() for truth, _ in results))
 
 
-def score_detector(truths: Iterable[Truth], find_faces: Callable[[Pixels], Detections]) -> dict[str, float]:
-    results = [(truth, find_faces(read_still(truth.image).rgb)) for truth in truths]
+def score_detector(
+    truths: Iterable[Truth], find_faces: Callable[[Pixels], Detections], degraded: bool = False
+) -> dict[str, float]:
+    def found_in(rgb: Pixels) -> Detections:
+        return find_faces(_halved_and_compressed(rgb)).moved(2.0) if degraded else find_faces(rgb)
+
+    results = [(truth, found_in(read_still(truth.image).rgb)) for truth in truths]
     return {level: round(average_precision(results, level), 3) for level in LEVELS}
+
+
+def _halved_and_compressed(rgb: Pixels) -> Pixels:
+    whole_cells = rgb[: rgb.shape[0] // 4 * 4, : rgb.shape[1] // 4 * 4]
+    half = cv2.resize(whole_cells, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return damage.transcode(half[None], "h264", {"crf": "32"})[0]

@@ -1,0 +1,21 @@
+"""`facesr evaluate`: measures quality against known truth."""
+
+import typer
+
+from facesr.cli.evaluate import detecting, restoring, stills, tools
+
+app = typer.Typer(help="Measure quality against known truth.", no_args_is_help=True)
+for command in (
+    stills.scenes,
+    stills.footage,
+    stills.identity,
+    restoring.bursts,
+    restoring.mlfdb,
+    restoring.groups,
+    restoring.fidelity,
+    detecting.wider,
+    detecting.fddb,
+    tools.enhance,
+    tools.yale,
+):
+    app.command()(command)

@@ -1,0 +1,72 @@
+"""Evaluates detectors on labelled pictures."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facesr.cli.options import DetectorOption
+from facesr.cli.output import print_table, tracked
+
+if TYPE_CHECKING:
+    from facesr.arrays import Pixels
+    from facesr.boxes import Detections
+
+Peer = Annotated[Path | None, typer.Option(help="YuNet's ONNX file, to score it too.")]
+_MIN_SCORE = 0.05
+
+
+def _detectors(detector: str | None, peer: Path | None) -> "dict[str, Callable[[Pixels], Detections]]":
+    from facesr.api.detecting import FaceFinder
+    from facesr.evaluation.yunet import YuNet
+    from facesr.settings import Settings
+
+    settings = Settings.of(detector=detector, min_score=_MIN_SCORE)
+    return {settings.detector: FaceFinder(settings), **({"YuNet": YuNet(peer, _MIN_SCORE)} if peer else {})}
+
+
+def wider(
+    images: Annotated[Path, typer.Argument(help="WIDER_val/images.")],
+    lists: Annotated[Path, typer.Argument(help="The folder with wider_easy_val.mat and its fellows.")],
+    detector: DetectorOption = None,
+    peer: Peer = None,
+    validation: Annotated[
+        bool, typer.Option("--validation", help="Use the validation pictures, to choose between runs.")
+    ] = False,
+    degraded: Annotated[
+        bool, typer.Option("--degraded", help="Halve each picture and put it through H.264 at CRF 32.")
+    ] = False,
+) -> None:
+    """Average precision on the test quarter of WIDER val. Needs the `train` extra."""
+    from facesr.evaluation.wider import read_truth, score_detector
+
+    truths = read_truth(images, lists, "validation" if validation else "test")
+    print_table(
+        [
+            {
+                "detector": name,
+                "pictures": len(truths),
+                **score_detector(tracked(name, truths), find, degraded),
+            }
+            for name, find in _detectors(detector, peer).items()
+        ]
+    )
+
+
+def fddb(
+    images: Annotated[Path, typer.Argument(help="FDDB's originalPics.")],
+    folds: Annotated[Path, typer.Argument(help="FDDB-folds.")],
+    detector: DetectorOption = None,
+    peer: Peer = None,
+) -> None:
+    """The share of faces found in FDDB's folds 9 and 10."""
+    from facesr.evaluation.fddb import read_ellipses, score_detector
+
+    truths = list(read_ellipses(folds))
+    print_table(
+        [
+            {"detector": name, "pictures": len(truths), **score_detector(images, tracked(name, truths), find)}
+            for name, find in _detectors(detector, peer).items()
+        ]
+    )

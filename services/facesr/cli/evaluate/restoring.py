@@ -1,0 +1,104 @@
+"""Evaluates upscaling methods on labelled bursts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facesr.cli.options import RestorerOption
+from facesr.cli.output import print_table, tracked
+
+if TYPE_CHECKING:
+    from facesr.evaluation.bursts import Attempt
+
+Sets = Annotated[list[Path], typer.Argument(help="Sets of bursts in MLFDB's layout, with labels.")]
+_SHEET_ROWS = 8
+
+
+def _attempts(sets: Sequence[Path], methods: Sequence[str], frames: int | None = None) -> "Iterator[Attempt]":
+    from facesr.api.methods import upscaler
+    from facesr.evaluation.bursts import attempts
+    from facesr.media.mlfdb import burst_folders
+
+    folders = [folder for each in sets for folder in burst_folders(each)]
+    return attempts(tracked("Scoring", folders), [upscaler(name) for name in dict.fromkeys(methods)], frames)
+
+
+def _cells(row: Mapping[str, float]) -> dict[str, str]:
+    return {name: str(value) if isinstance(value, int) else f"{value:.3f}" for name, value in row.items()}
+
+
+def bursts(
+    folders: Sets,
+    method: Annotated[
+        list[str] | None, typer.Option(help="Repeat to compare. Default: fused and unet-geu2.")
+    ] = None,
+    identity: Annotated[bool, typer.Option("--identity", help="Also dlib's distance to the label.")] = False,
+    frames: Annotated[int | None, typer.Option(min=1, help="Use only this many of each burst.")] = None,
+) -> None:
+    """PSNR of each upscaling method, and its gain over bicubic."""
+    from facesr.evaluation import bursts as scoring
+
+    measures = [scoring.pixels, *([scoring.identity()] if identity else [])]
+    rows: list[dict[str, str]] = []
+    for folder in folders:
+        scores = scoring.score(
+            _attempts([folder], ["bicubic", *(method or ["fused", "unet-geu2"])], frames), measures
+        )
+        psnr = {name: values["PSNR"].mean() for name, values in scores.items()}
+        more = scoring.identity_columns(scores) if identity else {}
+        rows += [
+            {
+                "set": folder.name,
+                "method": name,
+                "PSNR, dB": f"{db:.2f}",
+                "over bicubic": f"{db - psnr['bicubic']:+.2f}",
+            }
+            | _cells(more.get(name, {}))
+            for name, db in psnr.items()
+        ]
+    print_table(rows)
+
+
+def mlfdb(
+    folder: Annotated[Path, typer.Argument(help="Bursts in MLFDB's layout, with labels.")],
+    method: Annotated[list[str] | None, typer.Option(help="Repeat to compare. Default: all.")] = None,
+    sheet: Annotated[Path | None, typer.Option(help="A new PNG file, for a contact sheet.")] = None,
+) -> None:
+    """The MLFDB paper's Tables 2 and 3. Needs the `train` and `compare` extras."""
+    from facesr.api.methods import METHODS
+    from facesr.errors import OutputError
+    from facesr.evaluation import bursts as scoring
+    from facesr.evaluation.mlfdb import contact_sheet, means, penalties
+    from facesr.media.stills import encode_png
+
+    if sheet and sheet.exists():
+        raise OutputError(f"{sheet} already exists; choose a new name")
+    measures = [scoring.pixels, scoring.sharpness, scoring.identity()]
+    made = list(_attempts([folder], method or METHODS))
+    table = means(scoring.score(made, measures))
+    for shown in (table, penalties(table)):
+        print_table([{"method": name, **_cells(row)} for name, row in shown.items()])
+        print()
+    if sheet:
+        sheet.write_bytes(encode_png(contact_sheet(made[:: -(-len(made) // _SHEET_ROWS)])))
+
+
+def groups(folders: Sets, restorer: RestorerOption = None) -> None:
+    """The restorer's gain by face size, compression and skin tone, and its shift of skin tone."""
+    from facesr.evaluation.groups import by_group
+
+    method = restorer or "unet-geu2"
+    print_table(by_group(_attempts(folders, ["bicubic", method]), Path(method).name))
+
+
+def fidelity(
+    folders: Sets,
+    background: Annotated[Path, typer.Option(help="A video with few or no faces.")],
+) -> None:
+    """How the fidelity score follows the true error, and which bursts it withholds."""
+    from facesr.evaluation.fidelity import score_fidelity
+
+    sets = {folder.name: score_fidelity(folder, background) for folder in folders}
+    print_table([{"": row, **{name: it[row] for name, it in sets.items()}} for row in sets[folders[0].name]])

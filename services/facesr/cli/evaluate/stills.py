@@ -1,0 +1,56 @@
+"""Evaluates the main job, from video to stills."""
+
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from facesr.cli.options import DetectorOption, RestorerOption
+from facesr.cli.output import print_table
+
+
+def scenes(
+    folder: Annotated[Path, typer.Argument(help="Videos, each with its truth in a .jsonl of the same name.")],
+    detector: DetectorOption = None,
+) -> None:
+    """Count who gets a still, and the stills that are mixed, of no face, or repeats."""
+    from facesr.api.restoring import restore
+    from facesr.errors import InputError
+    from facesr.evaluation.scenes import read_truth, score_scene
+    from facesr.settings import Settings
+
+    rows: list[dict[str, object]] = []
+    total: Counter[str] = Counter()
+    for truth in sorted(folder.glob("*.jsonl")):
+        with TemporaryDirectory() as out:
+            faces = restore(truth.with_suffix(".mp4"), out, Settings.of(detector=detector)).faces
+        score = score_scene(faces, read_truth(truth))
+        total.update(score)
+        rows.append({"scene": truth.stem, **score})
+    if not rows:
+        raise InputError(f"{folder} holds no .jsonl truth files")
+    print_table([*rows, {"scene": "all", **total}])
+
+
+def footage(
+    videos: Annotated[list[Path], typer.Argument(help="Unlabelled videos.")],
+    peer: Annotated[Path, typer.Option(help="YuNet's ONNX file.")],
+) -> None:
+    """Compare the stills from unlabelled footage with the faces that YuNet sees in it."""
+    from facesr.evaluation.footage import compare_with_peer
+
+    print_table([{"video": video.name, **compare_with_peer(video, peer)} for video in videos])
+
+
+def identity(
+    folder: Annotated[Path, typer.Argument(help="Scenes, with a portrait of each person in reference/.")],
+    detector: DetectorOption = None,
+    restorer: RestorerOption = None,
+) -> None:
+    """How near each kind of picture is to its owner's portrait, and how often `compare` ranks her first."""
+    from facesr.evaluation.identity import score_identity
+    from facesr.settings import Settings
+
+    print_table(score_identity(folder, Settings.of(detector=detector, restorer=restorer)))

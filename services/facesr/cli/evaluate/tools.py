@@ -1,0 +1,35 @@
+"""Evaluates `enhance` and `compare` by their papers' protocols."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesr.cli.options import EnhancerOption
+from facesr.cli.output import print_table
+
+
+def enhance(
+    videos: Annotated[list[Path], typer.Argument(help="Sharp clips of people whom the enhancer never saw.")],
+    enhancer: EnhancerOption = "rtfve",
+    references: Annotated[bool, typer.Option(help="Give it sharp references from each clip's start.")] = True,
+) -> None:
+    """The gain of `enhance` on H.264 and H.265 at CRF 36, 40 and 44."""
+    from facesr.evaluation.enhancing import score_enhancer
+
+    print_table(score_enhancer(videos, enhancer, references))
+
+
+def yale(
+    folders: Annotated[
+        list[Path], typer.Argument(help="Folders with Yale A's subject01.happy and its fellows.")
+    ],
+    splits: Annotated[int, typer.Option(min=1, help="Random choices of the gallery to average over.")] = 3,
+) -> None:
+    """The Enhanced LFD paper's table: the percentage recognised under twelve degradations."""
+    from facesr.evaluation.yale import read_yale, score_yale
+
+    table = score_yale(*read_yale(folders), splits)
+    print_table(
+        [{"": name, **{key: f"{value:.1f}" for key, value in row.items()}} for name, row in table.items()]
+    )
