@@ -37,7 +37,7 @@ def main(
         if triton:
             models = stack.enter_context(Triton(triton.resolve(), folder))
             models.start()
-            settings["triton"] = models.address
+            settings |= {"triton": models.address, "pipeline__detector": "small"}
         service = stack.enter_context(serving(folder, nodes=nodes, **settings))
         idle = usage.idle_cores(service)
 

@@ -10,12 +10,12 @@ import httpx
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2
 
-from facesr.models.catalogue import repository
+from facesr.models.catalogue import SHIPPED, repository
 from loadtest.processes import family, free_port, kill_all, running, wait_for
 
 
 class Triton(ExitStack):
-    """Serves the shipped configs, changed only where they name TensorRT and a GPU."""
+    """Serves the shipped configs, changed only where they need TensorRT and a GPU."""
 
     def __init__(self, installed: Path, folder: Path) -> None:
         super().__init__()
@@ -29,6 +29,8 @@ class Triton(ExitStack):
             config.platform, config.backend = "", "python"
             config.instance_group[0].kind = model_config_pb2.ModelInstanceGroup.KIND_CPU
             config.parameters["precision"].string_value = "f32"
+            if config.name == SHIPPED["detector"]["b4"]:
+                del config.model_warmup[:]  # It would take a minute on a CPU.
             copy = shutil.copytree(path.parent, folder / "models" / config.name)
             (copy / path.name).write_text(text_format.MessageToString(config))
             shutil.copy(Path(__file__).with_name("model.py"), copy / "1")

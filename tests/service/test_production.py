@@ -39,6 +39,7 @@ def write_certificate(folder):
 def cluster(tmp_path_factory, s3, triton):
     folder = tmp_path_factory.mktemp("cluster")
     settings = {"tokens": f"ann:{ANN} bob:{BOB}", "store": "s3://cases/jobs", "triton": triton.address}
+    settings["pipeline__detector"] = "small"
     with serving(
         folder, nodes=2, gateways=2, environment=s3, **settings, **write_certificate(folder)
     ) as service:

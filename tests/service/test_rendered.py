@@ -67,6 +67,7 @@ def release(tmp_path_factory, program, s3, triton):
     config["applications"][0]["deployments"][0]["autoscaling_config"] |= hasty
     arguments = config["applications"][0]["args"]
     arguments |= {"host": "127.0.0.1", "http_port": http, "grpc_port": rpc, "triton": triton.address}
+    arguments["pipeline"] = {"detector": "small"}
     arguments["drain_file"] = arguments["drain_file"].replace("/tmp", str(folder))
 
     with ExitStack() as stack:

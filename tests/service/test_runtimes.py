@@ -18,16 +18,16 @@ from facesr.stages.restore import Restorer
 from footage import EILEEN
 
 
-def shipped(role):
-    return find_model(role, next(iter(SHIPPED[role])))
+def shipped(role, name=None):
+    return find_model(role, name or next(iter(SHIPPED[role])))
 
 
 @pytest.fixture(params=["local", "triton"])
 def runtime(request):
     if request.param == "local":
-        return lambda role: LocalRuntime(shipped(role))
+        return lambda *choice: LocalRuntime(shipped(*choice))
     address = request.getfixturevalue("triton").address
-    return lambda role: TritonRuntime(shipped(role), address)
+    return lambda *choice: TritonRuntime(shipped(*choice), address)
 
 
 def burst(side_px, count):
@@ -47,13 +47,21 @@ def burst(side_px, count):
 
 
 @pytest.mark.parametrize(
-    ("size", "face_px"), [((90, 70), 24), ((640, 360), 16), ((1280, 720), 300), ((2300, 700), 40)]
+    ("name", "size", "face_px"),
+    [
+        ("small", (90, 70), 24),
+        ("small", (640, 360), 16),
+        ("small", (1280, 720), 300),
+        ("small", (2300, 700), 40),
+        ("b4", (90, 70), 12),
+        ("b4", (480, 480), 340),
+    ],
 )
-def test_a_face_of_any_size_is_found(runtime, size, face_px):
+def test_a_face_of_any_size_is_found(runtime, name, size, face_px):
     place = (size[0] * 0.6, size[1] / 2, face_px)
     walker = Walker(EILEEN, (0, *place), (1, *place))
 
-    found = Detector(runtime("detector")).in_picture(draw(room(*size), [walker], 0), 0.45)
+    found = Detector(runtime("detector", name)).in_picture(draw(room(*size), [walker], 0), 0.45)
 
     assert len(found) == 1
     assert boxes.iou(found.xyxy, walker.box(0)[None])[0, 0] > 0.6

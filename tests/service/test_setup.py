@@ -34,6 +34,12 @@ def test_unsafe_settings_are_refused_and_no_token_is_shown(values, words):
     assert "hunter2" not in str(refusal.value)
 
 
+def test_b4_is_the_default_detector_only_with_triton():
+    chosen = [{}, {"triton": "gpu:8001"}, {"triton": "gpu:8001", "pipeline": {"detector": "small"}}]
+
+    assert [ServiceSettings.of(**values).pipeline.detector for values in chosen] == ["small", "b4", "small"]
+
+
 def test_a_clients_options_go_over_the_servers_own(monkeypatch):
     monkeypatch.setenv("FACESR_PIPELINE__MIN_SCORE", "0.6")
     monkeypatch.setenv("FACESR_PIPELINE__LOOKS_PER_S", "2")

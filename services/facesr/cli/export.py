@@ -32,11 +32,11 @@ def export(
         return
 
     from facesr.engines import build
-    from facesr.models.catalogue import find_model
+    from facesr.models.catalogue import SHIPPED, find_model
     from facesr.settings import Settings
 
-    settings = Settings.of(detector=detector, restorer=restorer)
-    models = [find_model("detector", settings.detector), find_model("restorer", settings.restorer)]
+    models = [find_model("detector", name) for name in ([detector] if detector else SHIPPED["detector"])]
+    models.append(find_model("restorer", Settings.of(restorer=restorer).restorer))
     if configs:
         build.write_configs(models, out)
         return

@@ -6,7 +6,17 @@ import re
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr, ValidationError, model_validator
+from pydantic import (
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from pydantic_settings import SettingsError as UnreadableError
 
@@ -41,6 +51,7 @@ class ServiceSettings(BaseSettings):
     detectors: PositiveInt = 1
     restorers: PositiveInt = 1
     pipeline: Settings = Settings()
+    """With Triton, which runs on a GPU, its default detector is `b4`."""
 
     drain_file: Path | None = None
     """When it appears, gateways on that machine drain, and then make it with the suffix `.done`."""
@@ -74,6 +85,13 @@ class ServiceSettings(BaseSettings):
             raise SettingsError.from_validation(error, "setting") from None
         except UnreadableError as error:
             raise SettingsError(str(error)) from None
+
+    @field_validator("pipeline")
+    @classmethod
+    def _b4_on_a_gpu(cls, pipeline: Settings, known: ValidationInfo) -> Settings:
+        if known.data.get("triton") and "detector" not in pipeline.model_fields_set:
+            return pipeline.model_copy(update={"detector": "b4"})
+        return pipeline
 
     @model_validator(mode="after")
     def _safe(self) -> Self:
