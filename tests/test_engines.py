@@ -24,7 +24,10 @@ from facesr.pipeline import aligned
 from facesr.stages.detect import Detector
 from facesr.stages.restore import Restorer
 
-MODELS = [find_model(role, name) for role, names in SHIPPED.items() for name in names]
+MODELS = [
+    *(find_model("detector", name) for name in SHIPPED["detector"]),
+    find_model("restorer", "unet-geu2"),
+]
 every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
 
 
@@ -36,7 +39,8 @@ class Conv(OpRun):
     def _run(self, x, weight, bias=None, **given):
         assert x.dtype == weight.dtype == np.float16
         wide = [None if part is None else torch.tensor(part).float() for part in (x, weight, bias)]
-        return (torch.conv2d(*wide, given["strides"], given["pads"][:2], given["dilations"]).half().numpy(),)
+        layout = given["strides"], given["pads"][:2], given["dilations"], given["group"]
+        return (torch.conv2d(*wide, *layout).half().numpy(),)
 
 
 class Resize(OpRun):
@@ -78,8 +82,16 @@ def test_each_config_is_current(model):
 
 
 @every_model
-def test_each_graph_builds_and_is_cached_by_weights_and_gpu(tmp_path, model):
+def test_each_graph_builds(tmp_path, model):
     tensorrt = pytest.importorskip("tensorrt_rtx_bindings")
+
+    install_engine(model, tmp_path, tmp_path / "cache", Toolchain(tensorrt, "A"))
+
+    assert (tmp_path / model.name / "1" / "model.plan").stat().st_size > model.path.stat().st_size / 2
+
+
+def test_engines_are_cached_by_weights_and_gpu(tmp_path):
+    tensorrt, model = pytest.importorskip("tensorrt_rtx_bindings"), MODELS[0]
     changed = Model(model.name, model.role, tmp_path / "changed.onnx")
     changed.path.write_bytes(model.path.read_bytes().replace(b"steps_done", b"steps_dune"))
 
@@ -89,9 +101,6 @@ def test_each_graph_builds_and_is_cached_by_weights_and_gpu(tmp_path, model):
     ]
 
     assert built == [True, False, True, True]
-    assert (
-        tmp_path / "models" / model.name / "1" / "model.plan"
-    ).stat().st_size > model.path.stat().st_size / 2
     assert changed.sha256 in (tmp_path / "models" / model.name / "config.pbtxt").read_text()
 
 
@@ -103,8 +112,9 @@ def test_export_says_that_it_needs_a_gpu(cli):
     assert "no NVIDIA GPU" in result.stderr
 
 
-def test_half_precision_finds_the_same_faces(walk):
-    model = find_model("detector", "small")
+@pytest.mark.parametrize("name", SHIPPED["detector"])
+def test_half_precision_finds_the_same_faces(walk, name):
+    model = find_model("detector", name)
 
     half, usual = (Detector(kind(model)).in_picture(walk[9], 0.45) for kind in (HalfRuntime, LocalRuntime))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import cv2
@@ -12,11 +13,10 @@ from facesr.arrays import Floats, Indices, Pixels
 from facesr.boxes import Detections
 from facesr.models import anchors
 from facesr.models.runtime import Runtime
+from facesr.models.shapes import SHARED_CANVASES
 from facesr.stages import mosaic
 
-_PYRAMID_STEP = 4
-_LARGEST_PX = 100
-"""Larger faces are taken from a shrunken copy, where the network finds as many with fewer false ones."""
+_SMALLEST_COPY_PX = 80
 _SMALLEST_SHRUNKEN_PX = 16
 _TILE_OVERLAP_PX = 160
 _EDGE_PX = 2
@@ -35,6 +35,18 @@ class Region:
     """Whether the picture goes on past the left, top, right and bottom edge."""
 
 
+@dataclass(frozen=True)
+class _Pyramid:
+    """How a region is searched again in shrunken copies."""
+
+    step: int
+    largest_px: float
+    """Larger faces are taken from a smaller copy, where the network finds as many with fewer false ones."""
+
+
+_PYRAMIDS = {4: _Pyramid(4, 100), len(anchors.LEVELS): _Pyramid(2, 700)}
+"""By the network's levels of anchors: the small one's is quick, and B4's thorough."""
+
 Detect = Callable[[Sequence[Region], float], Detections]
 """From regions and the least score, wherever the detector runs."""
 
@@ -43,9 +55,15 @@ class Detector:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
 
+    @cached_property
+    def _pyramid(self) -> _Pyramid:
+        shape = SHARED_CANVASES[0]
+        count = self.runtime({"images": np.zeros((1, *shape, 3), np.uint8)}).shape[1]
+        return next(it for levels, it in _PYRAMIDS.items() if anchors.anchor_count(*shape, levels) >= count)
+
     def __call__(self, regions: Sequence[Region], min_score: float) -> Detections:
         """The faces in regions of one picture, best first, in the picture's pixels."""
-        pieces = [piece for region in regions for piece in _pieces(region)]
+        pieces = [piece for region in regions for piece in _pieces(region, self._pyramid)]
         found = []
         for canvas, places in mosaic.pack([piece.region.rgb for piece in pieces], self.runtime.any_shape):
             predictions = self.runtime({"images": canvas[None]})[0]
@@ -97,6 +115,7 @@ class _Piece:
     shrink: int
     origin: Floats
     """Where its top left corner lies in the picture."""
+    largest_px: float
 
     def own(self, seen: Detections) -> Detections:
         """Those of the canvas's faces, in this piece's pixels, that it shows whole and at a fit size."""
@@ -104,11 +123,11 @@ class _Piece:
         middle, size_px = boxes.centre(seen.xyxy), boxes.size(seen.xyxy)
         touching: Indices = np.hstack([seen.xyxy[:, :2] < _EDGE_PX, seen.xyxy[:, 2:] > sides - _EDGE_PX])
         kept = ((middle >= 0) & (middle < sides)).all(axis=1) & ~(touching & self.region.cut).any(axis=1)
-        kept &= (size_px <= _LARGEST_PX) & (size_px >= (_SMALLEST_SHRUNKEN_PX if self.shrink > 1 else 0))
+        kept &= (size_px <= self.largest_px) & (size_px >= (_SMALLEST_SHRUNKEN_PX if self.shrink > 1 else 0))
         return seen[kept].moved(self.shrink, self.origin)
 
 
-def _pieces(region: Region) -> Iterator[_Piece]:
+def _pieces(region: Region, pyramid: _Pyramid) -> Iterator[_Piece]:
     rgb, shrink = region.rgb, 1
     while True:
         height, width = rgb.shape[:2]
@@ -116,11 +135,11 @@ def _pieces(region: Region) -> Iterator[_Piece]:
             inner = (left > 0, top > 0, right < width, bottom < height)
             cut = tuple(a or b for a, b in zip(region.cut, inner, strict=True))
             origin = np.array([region.left + left * shrink, region.top + top * shrink])
-            yield _Piece(Region(rgb[top:bottom, left:right], cut=cut), shrink, origin)
-        if min(height, width) < _LARGEST_PX * 0.8:
+            yield _Piece(Region(rgb[top:bottom, left:right], cut=cut), shrink, origin, pyramid.largest_px)
+        if min(height, width) < _SMALLEST_COPY_PX:
             return
-        rgb = cv2.resize(rgb, None, fx=1 / _PYRAMID_STEP, fy=1 / _PYRAMID_STEP, interpolation=cv2.INTER_AREA)
-        shrink *= _PYRAMID_STEP
+        rgb = cv2.resize(rgb, None, fx=1 / pyramid.step, fy=1 / pyramid.step, interpolation=cv2.INTER_AREA)
+        shrink *= pyramid.step
 
 
 def _spans(length_px: int) -> list[tuple[int, int]]:
