@@ -23,7 +23,7 @@ def test_scenes(restore, test_data):
     assert total["repeats"] <= 0.15 * total["people"]
 
 
-@pytest.mark.parametrize(("name", "gain_db"), [("bursts-paper", 2.4), ("bursts-cctv", 2.0)])
+@pytest.mark.parametrize(("name", "gain_db"), [("bursts-paper", 2.9), ("bursts-cctv", 2.0)])
 def test_bursts(tmp_path, test_data, name, gain_db):
     with tarfile.open(test_data / f"{name}.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")

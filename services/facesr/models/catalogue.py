@@ -40,12 +40,16 @@ SHIPPED: dict[Role, dict[str, str]] = {
     "embedder": {"faceloss": "faceloss-embedder"},
 }
 """By role, each name that users give, with its folder in the model repository."""
+_PHOTOGRAPHS = "Photographs from WIDER FACE and FDDB, with simulated camera damage."
+_CLIPS = (
+    "sample clips of CelebV-Text, CelebV-HQ, SpeakerVid-5M, LRS3 and GRID, mostly frontal, with simulated "
+    "camera damage."
+)
 TRAINED_ON = {
-    "efficientsrface-small": "Photographs from WIDER FACE and FDDB, with simulated camera damage.",
-    "unet-geu2": (
-        "Faces from LFW, WIDER FACE and sample clips of CelebV-Text, CelebV-HQ, SpeakerVid-5M, LRS3 and "
-        "GRID, mostly frontal, with simulated camera damage."
-    ),
+    "efficientsrface-small": _PHOTOGRAPHS,
+    "efficientsrface-b4": f"{_PHOTOGRAPHS} Its backbone was trained on ImageNet.",
+    "unet-geu2": f"Faces from LFW, WIDER FACE, FDDB and {_CLIPS}",
+    "unet-geu2-0.2": f"Faces from LFW, WIDER FACE and {_CLIPS}",
 }
 """For reports. The model cards have the rest."""
 
