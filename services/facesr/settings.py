@@ -25,7 +25,7 @@ class Options(BaseModel):
 
     looks_per_s: float = Field(default=4, gt=0)
     """How often the detector looks at what moves, in media time."""
-    min_score: float = Field(default=0.45, gt=0, lt=1)
+    min_score: float = Field(default=0.5, gt=0, lt=1)
     """The detector's score that a face must reach to be reported."""
     min_face_px: float = Field(default=10, ge=4)
     """Smaller faces are not tracked."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
+from facesr.arrays import Floats
 from facesr.evaluation.bursts import Attempt
 from facesr.evaluation.pictures import skin_colour
 
@@ -36,20 +37,26 @@ def _groups(attempt: Attempt) -> Iterator[tuple[int, int, str]]:
     yield (3, at, f"Skin, L*: {words}") if np.hypot(*colour) > _LEAST_CHROMA else (4, 0, "Grey or infra-red")
 
 
+def _signed(values: Floats) -> str:
+    return " ".join(f"{value:+.1f}" for value in values)
+
+
 def by_group(made: Iterable[Attempt], method: str) -> list[dict[str, object]]:
-    gathered: dict[tuple[int, int, str], list[list[float]]] = {}
+    gathered: dict[tuple[int, int, str], list[Floats]] = {}
     for attempt in made:
         ours, plain = attempt.made[method], attempt.made["bicubic"]
         gain = cv2.PSNR(ours, attempt.label) - cv2.PSNR(plain, attempt.label)
+        shifts = [skin_colour(picture) - skin_colour(attempt.label) for picture in (ours, plain)]
         for group in _groups(attempt):
-            gathered.setdefault(group, []).append([gain, *(skin_colour(ours) - skin_colour(plain))])
+            gathered.setdefault(group, []).append(np.hstack([gain, *shifts]))
     return [
         {
             "group": group[2],
             "bursts": len(rows),
             "over bicubic, dB": f"{np.mean(rows, axis=0)[0]:+.2f}",
             "worse than bicubic": sum(row[0] < 0 for row in rows),
-            "skin shift, L* a* b*": " ".join(f"{shift:+.2f}" for shift in np.mean(rows, axis=0)[1:]),
+            "skin from the truth, L* a* b*": _signed(np.mean(rows, axis=0)[1:4]),
+            "bicubic's": _signed(np.mean(rows, axis=0)[4:]),
         }
         for group, rows in sorted(gathered.items())
     ]

@@ -44,7 +44,7 @@ class _Pyramid:
     """Larger faces are taken from a smaller copy, where the network finds as many with fewer false ones."""
 
 
-_PYRAMIDS = {4: _Pyramid(4, 100), len(anchors.LEVELS): _Pyramid(2, 700)}
+_PYRAMIDS = {4: _Pyramid(4, 135), len(anchors.LEVELS): _Pyramid(2, 700)}
 """By the network's levels of anchors: the small one's is quick, and B4's thorough."""
 
 Detect = Callable[[Sequence[Region], float], Detections]
