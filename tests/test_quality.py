@@ -9,6 +9,7 @@ from facesr import upscaler
 from facesr.evaluation.bursts import attempts, pixels, score
 from facesr.evaluation.scenes import read_truth, score_scene
 from facesr.media.mlfdb import burst_folders
+from facesr.models.catalogue import SHIPPED
 
 
 def test_scenes(restore, test_data):
@@ -23,14 +24,25 @@ def test_scenes(restore, test_data):
     assert total["repeats"] <= 0.15 * total["people"]
 
 
+def psnr_by_method(archive_path, folder, methods, every=1):
+    with tarfile.open(archive_path) as archive:
+        archive.extractall(folder, filter="data")
+    bursts = burst_folders(next(folder.iterdir()))[::every]
+    scores = score(attempts(bursts, [upscaler(method) for method in methods]), [pixels])
+    return {method: values["PSNR"].mean() for method, values in scores.items()}
+
+
 @pytest.mark.parametrize(("name", "gain_db"), [("bursts-paper", 2.9), ("bursts-cctv", 2.0)])
 def test_bursts(tmp_path, test_data, name, gain_db):
-    with tarfile.open(test_data / f"{name}.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-
-    methods = [upscaler(method) for method in ("bicubic", "fused", "unet-geu2")]
-    scores = score(attempts(burst_folders(tmp_path / name), methods), [pixels])
-    psnr = {method: values["PSNR"].mean() for method, values in scores.items()}
+    psnr = psnr_by_method(test_data / f"{name}.tar.gz", tmp_path, ["bicubic", "fused", "unet-geu2"])
 
     assert psnr["fused"] > psnr["bicubic"]
     assert psnr["unet-geu2"] >= psnr["bicubic"] + gain_db
+
+
+def test_each_comparison_network_beats_bicubic(tmp_path, test_data):
+    methods = ["bicubic", *SHIPPED["upscaler"]]
+
+    plain, *learned = psnr_by_method(test_data / "bursts-paper.tar.gz", tmp_path, methods, every=4).values()
+
+    assert min(learned) > plain + 0.3

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -10,11 +11,13 @@ from torch import Tensor, nn
 from facesr.arrays import Pixels
 from facesr.models.catalogue import INPUTS
 from facesr.models.shapes import MAX_FRAMES
-from facesr.stages.align import enlarge
+from facesr.stages.align import SCALE, enlarge
 from facesr.training.data.shards import Record, read_shards
 from facesr.training.losses import PictureLosses
 from facesr.training.recipe import RestorerRecipe, UpscalerRecipe
 from facesr.training.task import Batch, Task, held_out_records
+
+_CLEAN_SHARE = 0.3
 
 
 class RestorationTask(Task):
@@ -77,13 +80,21 @@ class RestorationTask(Task):
 
 
 def _varied(record: Record, length: int, rng: Generator) -> Record:
-    """Sometimes with fewer frames, and sometimes badly aligned."""
+    """Sometimes with fewer frames, sometimes badly aligned, and sometimes with no damage at all."""
     held = len(record["frames"])
     count = min(length, held if rng.random() < 0.8 else int(rng.integers(1, held + 1)))
     chosen = [0, *sorted(rng.permutation(np.arange(1, held))[: count - 1])]
     varied = record | {name: record[name][chosen] for name in ("frames", "warps", "flows")}
     if rng.random() < 0.05:
         varied["warps"][1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
+    elif rng.random() < _CLEAN_SHARE and not record["paper"]:
+        clean = cv2.resize(record["label"], None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
+        # As from a photograph, or from a person who keeps still.
+        anchors = [0] * rng.choice([1, count])
+        varied |= {
+            "frames": clean[None][anchors],
+            **{name: record[name][anchors] for name in ("warps", "flows")},
+        }
     return varied
 
 
