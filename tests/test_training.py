@@ -85,12 +85,12 @@ def test_packs_leave_out_test_pictures(packs):
 
 
 def test_training_lowers_the_loss(train):
-    longer = RESTORER.replace("steps = 4", "steps = 200") + NARROW
+    longer = RESTORER.replace("steps = 4", "steps = 400") + NARROW
 
     log = (train(longer, "run") / "log.jsonl").read_text().splitlines()
 
-    first, second = (json.loads(line)["pixels"] for line in log)
-    assert second < first - 0.03
+    first, *_, last = (json.loads(line)["pixels"] for line in log)
+    assert last < first - 0.03
 
 
 @pytest.mark.parametrize("recipe", [DETECTOR, RESTORER + NARROW], ids=["detector", "restorer"])

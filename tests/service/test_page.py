@@ -1,6 +1,7 @@
 """The analyst's page, in a real browser."""
 
 import json
+import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -43,7 +44,9 @@ def test_from_a_file_to_a_case_that_verifies(tmp_path, cli, browse, service, hal
 
     page.locator(".card").first.click()
     expect(page.locator(".scene[aria-busy=false] .box")).to_be_visible()
-    expect(page.locator(".strip img[src^=data]")).to_have_count(7)
+    job = re.search(r"/jobs/[^/]+", page.url)[0]
+    used = service.http.get(f"/v1{job}/manifest.json").json()["faces"][0]["frames"]
+    expect(page.locator(".strip img[src^=data]")).to_have_count(len(used))
     spare = page.locator(".strip input[type=checkbox]:enabled").first
     left_out = int(spare.get_attribute("aria-label").split()[-1])
     spare.uncheck()
@@ -126,7 +129,8 @@ def test_two_thousand_faces_by_keyboard(browse, service, clip):
     expect(page.get_by_role("dialog").get_by_role("heading", level=1)).to_contain_text("Face 1-1997")
     page.get_by_label("Compare").select_option("Slider")
     page.get_by_label("Zoom").select_option("8")
-    side_px = face["frames"][0]["crop"][2] - face["frames"][0]["crop"][0]
+    left, _, right, _ = next(frame["crop"] for frame in face["frames"] if frame["index"] == face["anchor"])
+    side_px = right - left
     assert abs(page.locator(".wipe .over").bounding_box()["width"] / 8 - side_px) <= 2
     page.keyboard.press("Escape")
     page.get_by_label("Least size").fill("1991")

@@ -13,6 +13,7 @@ from facesr.models.catalogue import SHIPPED, Model, find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.triton import TritonRuntime
 from facesr.pipeline import aligned
+from facesr.settings import Settings
 from facesr.stages.detect import Detector
 from facesr.stages.restore import Restorer
 from footage import EILEEN
@@ -61,7 +62,9 @@ def test_a_face_of_any_size_is_found(runtime, name, size, face_px):
     place = (size[0] * 0.6, size[1] / 2, face_px)
     walker = Walker(EILEEN, (0, *place), (1, *place))
 
-    found = Detector(runtime("detector", name)).in_picture(draw(room(*size), [walker], 0), 0.45)
+    found = Detector(runtime("detector", name)).in_picture(
+        draw(room(*size), [walker], 0), Settings().min_score
+    )
 
     assert len(found) == 1
     assert boxes.iou(found.xyxy, walker.box(0)[None])[0, 0] > 0.6
