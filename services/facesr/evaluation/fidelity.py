@@ -9,8 +9,7 @@ from scipy.stats import spearmanr
 
 from facesr.api.engine import LocalEngine
 from facesr.arrays import Pixels
-from facesr.media.mlfdb import burst_folders, read_burst
-from facesr.media.stills import read_still
+from facesr.media.mlfdb import burst_folders, read_burst, read_label
 from facesr.media.video import Video
 from facesr.pipeline import aligned, checked
 from facesr.settings import Settings
@@ -36,7 +35,7 @@ def score_fidelity(folder: Path, background: Path) -> dict[str, str]:
         stack = aligned(frames, anchor)[1]
         restored = engine.restorer(stack)
         scores.append(measure(restored, stack, face_in(frames[anchor], engine.detect)[0]).db)
-        truths.append(cv2.PSNR(restored, read_still(next(each.glob("label.*"))).rgb))
+        truths.append(cv2.PSNR(restored, read_label(each, frames[anchor])))
         withheld += is_withheld(stack, frames[anchor])
 
     let_in = caught = missed_forced = 0

@@ -10,7 +10,7 @@ from facesr.api.detecting import FaceFinder
 from facesr.api.restoring import restore
 from facesr.arrays import Floats
 from facesr.errors import InputError
-from facesr.evaluation.scenes import people_in, read_truth
+from facesr.evaluation.scenes import people_shown, read_truth
 from facesr.media.people import files_by_person
 from facesr.settings import Settings
 from facesr.tools.compare import faces_in, shown_in_result
@@ -66,6 +66,6 @@ def _stills(scenes: Path, settings: Settings) -> Iterator[tuple[str, dict[str, S
         truth = read_truth(path)
         with TemporaryDirectory() as out:
             for face in restore(path.with_suffix(".mp4"), out, settings).faces:
-                people = set().union(*(people_in(frame, truth) for frame in face.frames))
+                people = people_shown(face, truth)
                 if len(people) == 1:
                     yield people.pop(), {kind: shown_in_result(Path(out), face, kind)[1] for kind in KINDS}

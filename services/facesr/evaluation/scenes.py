@@ -41,8 +41,12 @@ def people_in(frame: FrameRecord, truth: dict[int, list[Sighting]]) -> set[str]:
     return {best.person}
 
 
+def people_shown(face: FaceRecord, truth: dict[int, list[Sighting]]) -> set[str]:
+    return set().union(*(people_in(frame, truth) for frame in face.frames))
+
+
 def score_scene(faces: list[FaceRecord], truth: dict[int, list[Sighting]]) -> Counter[str]:
-    shown = [set().union(*(people_in(frame, truth) for frame in face.frames)) for face in faces]
+    shown = [people_shown(face, truth) for face in faces]
     single = [person for people in shown if len(people) == 1 for person in people]
     return Counter(
         people=len({sighting.person for present in truth.values() for sighting in present}),

@@ -3,13 +3,12 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-import cv2
 import dlib
 import numpy as np
 
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
-from facesr.media.picture import Picture
+from facesr.tools.crops import resized, square
 
 MARGIN = 1.3
 _CROP_PX = 160
@@ -30,11 +29,7 @@ class Encoder:
 
     def of_face(self, rgb: Pixels, face: Floats) -> Floats:
         """The 128 numbers of the face in a box, which is cut out with the thesis's margin."""
-        square = boxes.around(boxes.centre(face), float(boxes.extent(face).max()) * MARGIN)
-        corners = np.rint(square).astype(int)
-        crop = Picture.from_rgb(rgb).rgb(*corners.tolist())
-        kind = cv2.INTER_AREA if len(crop) > _CROP_PX else cv2.INTER_CUBIC
-        crop = cv2.resize(crop, (_CROP_PX, _CROP_PX), interpolation=kind)
+        crop = resized(square(rgb, face, MARGIN), _CROP_PX)
         # dlib's landmarks expect its own detector's box: a square from the brows to the chin.
         middle, side = np.array([0.5, 0.55]) * _CROP_PX, 0.85 * _CROP_PX / MARGIN
         return self._encoded(crop, dlib.rectangle(*boxes.around(middle, side).astype(int).tolist()))

@@ -7,11 +7,10 @@ from typing import Literal, Protocol
 import cv2
 import numpy as np
 
-from facesr import boxes
 from facesr.arrays import Floats, Pixels
 from facesr.errors import InputError
-from facesr.media.picture import Picture
 from facesr.tools import lfd
+from facesr.tools.crops import resized, square
 
 Method = Literal["embedding", "elfd"]
 _MAX_COSINE_DISTANCE = 0.06
@@ -86,10 +85,7 @@ class ByELFD:
 
 
 def grey_face(face: Shown) -> Pixels:
-    corners = np.rint(boxes.around(boxes.centre(face.box), float(boxes.extent(face.box).max()))).astype(int)
-    grey = cv2.cvtColor(Picture.from_rgb(face.rgb).rgb(*corners.tolist()), cv2.COLOR_RGB2GRAY)
-    kind = cv2.INTER_AREA if len(grey) > lfd.FACE_PX else cv2.INTER_CUBIC
-    return cv2.resize(grey, (lfd.FACE_PX, lfd.FACE_PX), interpolation=kind)
+    return resized(cv2.cvtColor(square(face.rgb, face.box), cv2.COLOR_RGB2GRAY), lfd.FACE_PX)
 
 
 MATCHERS: dict[Method, Callable[[Iterable[tuple[int, Shown]]], Matcher]] = {

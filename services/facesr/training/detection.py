@@ -143,5 +143,5 @@ class DetectionTask(Task):
         return terms
 
     def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
-        """None for B4, whose activations do not survive 8 bits."""
+        """None for B4, which has not been tried in 8 bits."""
         return {} if self._recipe.shape.b4 else input_ranges(self.network, batch["images"])
