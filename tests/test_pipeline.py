@@ -8,11 +8,12 @@ import pytest
 from PIL import Image
 
 import facesr
+from facesr.boxes import Detections
 from facesr.demo.scene import Walker, draw, room
 from facesr.media.picture import Frame, Moment, Picture
 from facesr.models.catalogue import find_model
 from facesr.models.local import LocalRuntime
-from facesr.pipeline import Camera, passages_in
+from facesr.pipeline import passages_in
 from facesr.stages.detect import Detector
 from footage import EILEEN, GRACE, HEIGHT, WALKER, WIDTH, film, shows, write_video
 
@@ -183,9 +184,11 @@ def test_someone_who_lingers_gets_an_early_still_and_ends_with_one(restore, tmp_
 def test_the_detector_is_shown_only_what_moves():
     background = room(640, 384)
     frames = as_frames([background] * 25 + [draw(background, [WALKER], 0.5)] * 7)
-    camera = Camera(facesr.Settings())
+    looks = []
 
-    looks = [regions for frame in frames if (regions := camera.look(frame)) is not None]
+    list(
+        passages_in(frames, lambda regions, _: looks.append(regions) or Detections.empty(), facesr.Settings())
+    )
 
     areas = [sum(region.rgb[..., 0].size for region in regions) / (640 * 384) for regions in looks]
     assert areas[:-1] == [1, 0, 0, 0]

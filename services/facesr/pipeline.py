@@ -1,22 +1,21 @@
 """The only place where stages are chained.
 
-    frames -> Camera.look -> detector -> Camera.advance -> passages -> make_still
+    frames -> Camera.step (where to look, detector, tracks) -> passages -> make_still
 
 A `Camera` holds one source's state and calls no model. Only regions go to the detector and only
 finished bursts to the restorer, so both can be anywhere; `passages_in` is the plain way to drive it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
 from facesr.arrays import Floats, Pixels
-from facesr.boxes import Detections
 from facesr.media.picture import Frame
 from facesr.settings import Settings
 from facesr.stages.align import Alignment, align, enlarge
 from facesr.stages.buffer import Burst, View
-from facesr.stages.detect import Detect, Region
+from facesr.stages.detect import Detect
 from facesr.stages.fidelity import MIN_AGREEMENT, MIN_FACE_SCORE, Fidelity, measure
 from facesr.stages.fuse import fuse
 from facesr.stages.motion import Lookout
@@ -46,6 +45,10 @@ class Passage:
     final: bool
     """The track has ended. Every track that gives a passage gives a final one."""
 
+    @classmethod
+    def of(cls, track: Track, burst: Burst, final: bool) -> "Passage":
+        return cls(track.number or 0, track.serial, track.first.time_s, track.latest.time_s, burst, final)
+
 
 @dataclass(frozen=True)
 class Still:
@@ -60,7 +63,7 @@ class Still:
 
 
 class Camera:
-    """For each frame, call `look`, search what it returns, and give the result to `advance`.
+    """Takes one source's frames in turn.
 
     Only a `live` camera gives passages that are not final: nobody waits for them from a file.
     """
@@ -69,13 +72,9 @@ class Camera:
         self._settings, self._live = settings, live
         self._lookout, self._tracker = Lookout(settings), Tracker(settings)
         self._picture_size: tuple[int, int] | None = None
-        self._ended: list[Track] = []
         self._numbers = count(1)
-
-    @property
-    def min_score(self) -> float:
-        """The least score of a detection that `advance` has a use for."""
-        return KEEP_SHARE * self._settings.min_score
+        self.ended: list[Track] = []
+        """Every track that the last `step` or `flush` ended, whether it counts as a face or not."""
 
     @property
     def tracks(self) -> list[Track]:
@@ -97,36 +96,24 @@ class Camera:
         return self._lookout.is_due(frame)
 
     def step(self, frame: Frame, detect: Detect, shed: bool = False) -> list[Passage]:
-        """Look, search and advance. With `shed`, a search that is due is left out."""
+        """With `shed`, a search that is due is left out."""
         if shed:
             self._lookout.pass_turn(frame)
-        regions = self.look(frame)
-        return self.advance(frame, None if regions is None else detect(regions, self.min_score))
-
-    def look(self, frame: Frame) -> list[Region] | None:
-        """The regions to search in this frame, or None if it is not to be searched."""
-        picture_size = (frame.picture.width, frame.picture.height)
+        self.ended, picture_size = [], (frame.picture.width, frame.picture.height)
         if picture_size != self._picture_size:
             self._picture_size, self._lookout = picture_size, Lookout(self._settings)
-            self._ended += self._tracker.flush()
-        return self._lookout.regions(frame, self._tracker.wanted)
-
-    def advance(self, frame: Frame, found: Detections | None) -> list[Passage]:
-        self._ended += self._tracker.advance(frame, found)
-        lingering = [
-            t for t in self._tracker.tracks if found is not None and self._is_due(t, frame.moment.clock_s)
-        ]
-        ended, early = self._take_ended(), self._passages(lingering, final=False)
+            self.ended += self._tracker.flush()
+        regions = self._lookout.regions(frame, self._tracker.wanted)
+        found = None if regions is None else detect(regions, KEEP_SHARE * self._settings.min_score)
+        self.ended += self._tracker.advance(frame, found)
+        lingering = [t for t in self.tracks if found is not None and self._is_due(t, frame.moment.clock_s)]
+        ended, early = self._passages(self.ended, final=True), self._passages(lingering, final=False)
         return ended + early if self._live else ended
 
     def flush(self) -> list[Passage]:
         """End the open tracks."""
-        self._ended += self._tracker.flush()
-        return self._take_ended()
-
-    def _take_ended(self) -> list[Passage]:
-        ended, self._ended = self._ended, []
-        return self._passages(ended, final=True)
+        self.ended = self._tracker.flush()
+        return self._passages(self.ended, final=True)
 
     def _is_due(self, track: Track, clock_s: float) -> bool:
         """Someone who lingers gets a first still, and another only when it is clearly better."""
@@ -145,14 +132,13 @@ class Camera:
             if (burst := track.buffer.best) and track.is_confirmed:
                 track.number = track.number or next(self._numbers)
                 track.given_out = (track.latest.clock_s, burst.quality)
-                times = track.first.time_s, track.latest.time_s
-                passages.append(Passage(track.number, track.serial, *times, burst, final))
+                passages.append(Passage.of(track, burst, final))
         return passages
 
 
 def passages_in(
     frames: Iterable[Frame], detect: Detect, settings: Settings, live: bool = False
-) -> Iterator[Passage]:
+) -> Generator[Passage, None, None]:
     camera = Camera(settings, live)
     for frame in frames:
         yield from camera.step(frame, detect)

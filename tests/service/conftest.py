@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 import facesr
 from facesr.demo.scene import Walker
 from footage import EILEEN, GRACE, film, write_video
+from loadtest.browser import chromium
 from loadtest.processes import free_port, running, wait_for
 from loadtest.service import serving
 from loadtest.triton import Triton
@@ -99,13 +100,9 @@ def s3(tmp_path_factory, program):
 
 @pytest.fixture(scope="session")
 def browser(program):
-    # Chromium would call its maker's servers. Here it can resolve no name at all.
-    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program("chromium"), args=quiet, chromium_sandbox=os.geteuid() != 0
-        )
+        yield chromium(playwright, program("chromium"))
 
 
 @pytest.fixture

@@ -1,17 +1,15 @@
 """The main job: footage to a folder with one still of each person."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Event
 
+from facesr.api.batch import Batch
 from facesr.api.engine import Engine, LocalEngine, provenance
 from facesr.errors import InputError, NothingReadError
 from facesr.media.inputs import Location, find_sources
-from facesr.media.picture import Frame
 from facesr.media.results import ResultFolder
-from facesr.media.source import Progress, Source, printable
-from facesr.pipeline import passages_in
+from facesr.media.source import Progress, Source
 from facesr.record import FaceRecord, FailureRecord, Manifest
 from facesr.settings import Settings
 
@@ -28,7 +26,7 @@ def restore(
 
     An input that cannot be read is listed in the manifest's `failures` and the others go on. If
     none can be read, this raises `InputError` and writes nothing. Setting `stop` ends the reading
-    and keeps the faces so far.
+    and keeps the faces so far. `on_progress` is called from other threads, one at a time.
     """
     settings, stop = settings or Settings(), stop or Event()
     sources = find_sources(inputs, settings)
@@ -52,43 +50,15 @@ def restore_sources(
     on_face: Callable[[FaceRecord], None] = lambda _: None,
 ) -> Manifest:
     """Put each source's pictures in the folder, and return the manifest that would finish it."""
-    faces: list[FaceRecord] = []
-    failures: dict[str, FailureRecord] = {}
-
-    def watched(source: Source, done: int, found: dict[int, FaceRecord]) -> Iterator[Frame]:
-        record = source.record
-        try:
-            if stop.is_set():
-                raise InputError(f"{record.name}: not read, because the run was stopped")
-            with closing(source.frames()) as frames:
-                for frame in frames:
-                    yield frame
-                    count = len(faces) + len(found)
-                    on_progress(
-                        Progress(
-                            record.name, done, len(sources), record.frames, source.expected_frames, count
-                        )
-                    )
-                    if stop.is_set():
-                        record.ended_early = "stopped on request"
-                        return
-        except InputError as error:
-            failures[record.name] = FailureRecord(name=record.name, error=printable(str(error)))
-
-    for done, source in enumerate(sources):
-        found: dict[int, FaceRecord] = {}
-        live = source.record.kind == "camera"
-        for passage in passages_in(watched(source, done, found), engine.detect, settings, live):
-            face = engine.face(passage, settings)
-            found[face.number] = folder.put_face(done + 1, source.record.name, face)
-            on_face(found[face.number])
-        faces += sorted(found.values(), key=lambda face: face.anchor)
-
+    with Batch(sources, folder, engine, settings, on_progress, on_face, stop) as batch:
+        results = batch.run()
+    failures = [result for result in results if isinstance(result, FailureRecord)]
     if len(failures) == len(sources):
-        raise NothingReadError([failure.error for failure in failures.values()])
+        raise NothingReadError([failure.error for failure in failures])
+    read = [(it, faces) for it, faces in zip(sources, results, strict=True) if isinstance(faces, list)]
     return Manifest(
         **dict(provenance(engine, settings)),
-        sources=[source.record for source in sources if source.record.name not in failures],
-        failures=list(failures.values()),
-        faces=faces,
+        sources=[source.record for source, _ in read],
+        failures=failures,
+        faces=[face for _, faces in read for face in faces],
     )

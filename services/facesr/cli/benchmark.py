@@ -15,27 +15,14 @@ Peer = Annotated[Path, typer.Option(help="YuNet's ONNX file.")]
 
 @app.command()
 def speed(
-    videos: Annotated[list[Path], typer.Argument(help="Videos to time.")],
+    videos: Annotated[list[Path], typer.Argument(help="Videos, or folders of them, to time.")],
     peer: Peer,
     rounds: Annotated[int, typer.Option(min=1, help="Runs of each program; the median is shown.")] = 3,
 ) -> None:
-    """Whole-process CPU seconds of `restore`, of YuNet at 5 detections a second, and of decoding."""
+    """Seconds of `restore`, of YuNet at 5 detections a second, and of decoding. Needs Linux and GNU time."""
     from facesr.evaluation.speed import compare_on
 
-    rows = []
-    for video in videos:
-        costs = compare_on(video, peer, rounds)
-        ours = costs["facesr"]
-        rows.append(
-            {
-                "video": video.name,
-                **{f"{name}, CPU s": f"{cost.cpu_s:.2f}" for name, cost in costs.items()},
-                "times the peer's speed": f"{costs['peer'].cpu_s / ours.cpu_s:.2f}",
-                "facesr, wall s": f"{ours.wall_s:.2f}",
-                "facesr, peak MB": f"{ours.peak_mb:.0f}",
-            }
-        )
-    print_table(rows)
+    print_table([compare_on(video, peer, rounds) for video in videos])
 
 
 @app.command()

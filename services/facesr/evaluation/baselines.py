@@ -1,41 +1,70 @@
-"""The programs that `restore` is timed against. Each runs as its own process and imports only what it needs.
+"""The programs that facesr is timed against. Each runs as its own process and imports only what it needs.
 
-python baselines.py decode VIDEO
-python baselines.py yunet VIDEO ONNX
+python -m facesr.evaluation.baselines decode|opencv|openvino|stills FILE_OR_FOLDER [YUNET_ONNX]
 """
 
 import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 _DETECTIONS_PER_S = 5
 
 
-def decode(video: str) -> None:
+def decode(videos: list[Path]) -> None:
     import av
 
-    with av.open(video) as container:
-        container.streams.video[0].codec_context.thread_count = 1
-        for _ in container.decode(video=0):
-            pass
+    for video in videos:
+        with av.open(video) as container:
+            container.streams.video[0].codec_context.thread_count = 1
+            for _ in container.decode(video=0):
+                pass
 
 
-def yunet(video: str, onnx: str) -> None:
-    """OpenCV with YuNet at its cheapest: one thread, and no colour conversion of skipped frames."""
+def opencv(videos: list[Path], onnx: str) -> None:
+    _search(_sampled(videos), onnx)
+
+
+def stills(pictures: list[Path], onnx: str) -> None:
     import cv2
 
-    cv2.setNumThreads(1)
-    capture = cv2.VideoCapture(video, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    every = max(1, round(capture.get(cv2.CAP_PROP_FPS) / _DETECTIONS_PER_S))
-    sides = (int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
-    detector = cv2.FaceDetectorYN.create(onnx, "", sides)
-    index = 0
-    while capture.grab():
-        if index % every == 0:
-            detector.detect(capture.retrieve()[1])
-        index += 1
+    _search((cv2.imread(str(path)) for path in pictures), onnx)
+
+
+def openvino(videos: list[Path], onnx: str) -> None:
+    """YuNet's network alone, on facesr's runtime. Turning its output into boxes is not counted."""
+    import cv2
+
+    from facesr.models.local import compile_for_cpu
+
+    request = compile_for_cpu(Path(onnx), shapes=4)[0].create_infer_request()
+    for bgr in _sampled(videos):
+        padded = cv2.copyMakeBorder(bgr, 0, -bgr.shape[0] % 32, 0, -bgr.shape[1] % 32, cv2.BORDER_CONSTANT)
+        request.infer([cv2.dnn.blobFromImage(padded)], share_inputs=True, share_outputs=True)
+
+
+def _search(pictures: Iterator[Any], onnx: str) -> None:
+    import cv2
+
+    detector = cv2.FaceDetectorYN.create(onnx, "", (320, 320))
+    for bgr in pictures:
+        detector.setInputSize(bgr.shape[1::-1])
+        detector.detect(bgr)
+
+
+def _sampled(videos: list[Path]) -> Iterator[Any]:
+    """Frames that are skipped get no colour conversion."""
+    import cv2
+
+    for video in videos:
+        capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG)
+        every, index = max(1, round(capture.get(cv2.CAP_PROP_FPS) / _DETECTIONS_PER_S)), 0
+        while capture.grab():
+            if index % every == 0:
+                yield capture.retrieve()[1]
+            index += 1
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "decode":
-        decode(*sys.argv[2:])
-    else:
-        yunet(*sys.argv[2:])
+    program, footage = globals()[sys.argv[1]], Path(sys.argv[2])
+    program(sorted(footage.iterdir()) if footage.is_dir() else [footage], *sys.argv[3:])

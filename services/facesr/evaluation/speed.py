@@ -1,48 +1,73 @@
-"""Times whole processes, and the detector alone, beside the peer. Needs a POSIX system."""
+"""Times whole processes beside the peer. Needs Linux, to keep a process to one core."""
 
 import os
 import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from facesr.errors import FacesrError
 from facesr.evaluation import baselines
+from facesr.media.results import read_manifest
+
+FACESR = (sys.executable, "-m", "facesr")
+BASELINE = (sys.executable, "-m", baselines.__name__)
+_PEAK = ("time", "--format=%M")
+"""GNU time. The peak that the kernel gives for a child of this process would count this process's own."""
 
 
 @dataclass(frozen=True)
 class Cost:
-    cpu_s: float
     wall_s: float
     peak_mb: float
 
 
-def measure(command: list[str | Path]) -> Cost:
+def measure(command: Sequence[str | Path], one_core: bool = False) -> Cost:
+    pinned = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))) if one_core else ()
     started = time.perf_counter()
-    with TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            raise FacesrError(f"a timed program failed: {log.read().strip()[-300:]}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak_bytes / 1e6)
+    with TemporaryFile("w+") as log:
+        status = subprocess.call([*_PEAK, *pinned, *command], stdout=subprocess.DEVNULL, stderr=log)
+        wall_s = time.perf_counter() - started
+        log.seek(0)
+        said = log.read().strip()
+    if status:
+        raise FacesrError(f"a timed program failed: {said[-300:]}")
+    return Cost(wall_s, int(said.split()[-1]) * 1024 / 1e6)
 
 
-def compare_on(video: Path, peer_onnx: Path, rounds: int) -> dict[str, Cost]:
-    """Median costs of facesr, the peer and decoding alone, which take turns so that drift hits all alike."""
-    costs: dict[str, list[Cost]] = {"facesr": [], "peer": [], "decode": []}
-    baseline: list[str | Path] = [sys.executable, "-m", baselines.__name__]
+def compare_on(footage: Path, peer_onnx: Path, rounds: int, brief: bool = False) -> dict[str, object]:
+    """A table's row of median wall seconds. The programs take turns, so that drift hits all alike."""
+    footage, costs = footage.absolute(), defaultdict[str, list[Cost]](list)
     for _ in range(rounds):
-        with TemporaryDirectory() as out:
-            costs["facesr"].append(
-                measure([sys.executable, "-m", "facesr", "restore", video.absolute(), "--out", out])
-            )
-        costs["peer"].append(measure([*baseline, "yunet", video.absolute(), peer_onnx]))
-        costs["decode"].append(measure([*baseline, "decode", video.absolute()]))
+        for cores, one_core in (("one core", True), ("all", False)):
+            with TemporaryDirectory() as out:
+                costs[f"facesr, {cores}"].append(
+                    measure([*FACESR, "restore", footage, "--out", out], one_core)
+                )
+                stills = len(read_manifest(Path(out)).faces)
+            if not (brief and one_core):
+                costs[f"peer, {cores}"].append(measure([*BASELINE, "opencv", footage, peer_onnx], one_core))
+        if not brief:
+            costs["YuNet on OpenVINO"].append(measure([*BASELINE, "openvino", footage, peer_onnx], True))
+        costs["decoding"].append(measure([*BASELINE, "decode", footage], True))
+    columns = (
+        "facesr, one core",
+        "peer, one core",
+        "YuNet on OpenVINO",
+        "decoding",
+        "facesr, all",
+        "peer, all",
+    )
     return {
-        name: Cost(*(statistics.median(getattr(c, part) for c in runs) for part in Cost.__annotations__))
-        for name, runs in costs.items()
+        "footage": footage.name,
+        **{
+            it: f"{statistics.median(c.wall_s for c in costs[it]):.2f}" if costs[it] else "" for it in columns
+        },
+        "peak MB": round(max(cost.peak_mb for cost in costs["facesr, all"])),
+        "stills": stills,
     }

@@ -67,7 +67,8 @@ class Video:
     def __init__(self, location: Path | RawIOBase | str, name: str, settings: Settings) -> None:
         self.record = SourceRecord(name=name, kind="camera" if isinstance(location, str) else "video")
         self.expected_frames: int | None = None
-        self.location, self._settings = location, settings
+        self.expected_s = 0.0
+        self.location, self.settings = location, settings
         self._label = str(location) if isinstance(location, Path) else name
 
     def frames(self) -> Generator[Frame, None, None]:
@@ -93,8 +94,9 @@ class Video:
         fps = float(stream.guessed_rate or ASSUMED_FPS)
         flags = av.format.Flags(container.format.flags)
         if av.format.Flags.no_timestamps in flags or container.format.name.endswith("_pipe"):
-            fps = record.assumed_fps = self._settings.fps or fps
-        self.expected_frames = stream.frames or round((container.duration or 0) / av.time_base * fps) or None
+            fps = record.assumed_fps = self.settings.fps or fps
+        self.expected_s, passed = (container.duration or 0) / av.time_base, record.frames
+        self.expected_frames = stream.frames or round(self.expected_s * fps) or None
         coding = Coding(
             stream.codec_context,
             stream.time_base or Fraction(0),
@@ -103,11 +105,11 @@ class Video:
             # AVI stores only decoding times. The others that FFmpeg makes up are out of order.
             in_decoding_time=container.format.name == "avi",
         )
-        decoder = Decoder(coding, record, self._settings, self._label)
+        decoder = Decoder(coding, record, self.settings, self._label)
         yield from decoder.frames(self._packets(container, stream, decoder))
         # A header may count frames that the recorder dropped, so the time must fall short too.
         promised_s = float(stream.frames / (stream.average_rate or fps))
-        short = stream.frames > decoder.packets and promised_s > record.duration_s + _SHORTFALL_S
+        short = stream.frames > passed + decoder.packets and promised_s > record.duration_s + _SHORTFALL_S
         if short and decoder.reached_end:
             record.ended_early = f"the file stops short of the {promised_s:.1f} s that its header gives"
 

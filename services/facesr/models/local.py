@@ -4,7 +4,7 @@ import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -74,18 +74,17 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 class LocalRuntime:
-    """One model on one thread. Not for use from several threads at once."""
+    """One model. Each call takes one core, and threads that call at once each get a copy."""
 
     any_shape = True
 
     def __init__(self, model: Model, part: Part | None = None) -> None:
         self.model = model
-        # A picture should not depend on the processor that made it.
-        exact = model.role != "detector"
-        compiled, self._precision = compile_for_cpu(model.path, exact, _SHAPES_KEPT[model.role], part)
+        self._compile = partial(compile_for_cpu, model.path, shapes=_SHAPES_KEPT[model.role], part=part)
+        compiled, self._precision = self._compile()
         if tuple(port.any_name for port in compiled.inputs) != (part.inputs if part else INPUTS[model.role]):
             raise ModelError(f"{model.path} is no {model.role} from `facesr export`")
-        self._request = compiled.create_infer_request()
+        self._idle = [compiled.create_infer_request()]
 
     @cached_property
     def processor(self) -> str | None:
@@ -99,5 +98,10 @@ class LocalRuntime:
         return f"OpenVINO {openvino.get_version().split('-')[0]}, CPU, {self._precision}"
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
-        output: NDArray[Any] = self._request.infer(dict(inputs), share_inputs=True, share_outputs=True)[0]
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            request = self._compile()[0].create_infer_request()
+        output: NDArray[Any] = request.infer(dict(inputs), share_inputs=True)[0]
+        self._idle.append(request)
         return output

@@ -22,4 +22,4 @@ class Runtime(Protocol):
         """What runs the model and at what precision, for the record."""
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
-        """The model's output for a batch. The array is valid until the next call."""
+        """The model's output for a batch. Any thread may call."""

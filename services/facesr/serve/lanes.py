@@ -1,7 +1,6 @@
 """Threads that run a model, with large work kept apart so that it cannot hold up small work."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,30 +18,23 @@ _TRITON_THREADS = 16
 
 class Lanes:
     def __init__(self, model: Model, triton: str | None) -> None:
-        self._model, self._own = model, threading.local()
-        self._remote: Runtime | None = None
+        self._runtime: Runtime
         if triton:
             from facesr.models.triton import TritonRuntime
 
-            self._remote = TritonRuntime(model, triton)
-        threads = _TRITON_THREADS if triton else 1
-        self._lanes = {large: ThreadPoolExecutor(threads) for large in (False, True)}
-        if not triton:
-            self._record = self._lanes[False].submit(lambda: model_record(self._runtime())).result()
+            self._runtime = TritonRuntime(model, triton)
+        else:
+            self._runtime = LocalRuntime(model)
+        self._lanes = {large: ThreadPoolExecutor(_TRITON_THREADS if triton else 1) for large in (False, True)}
 
     async def describe(self) -> ModelRecord:
-        return await asyncio.to_thread(model_record, self._remote) if self._remote else self._record
+        return await asyncio.to_thread(model_record, self._runtime)
 
     async def run(self, work: Callable[[Runtime], _Result], large: bool) -> tuple[_Result, float]:
         """The result, and the seconds that it took once it had a thread."""
 
         def timed() -> tuple[_Result, float]:
             started = time.perf_counter()
-            return work(self._runtime()), time.perf_counter() - started
+            return work(self._runtime), time.perf_counter() - started
 
         return await asyncio.get_running_loop().run_in_executor(self._lanes[large], timed)
-
-    def _runtime(self) -> Runtime:
-        if not hasattr(self._own, "runtime"):
-            self._own.runtime = self._remote or LocalRuntime(self._model)
-        return self._own.runtime

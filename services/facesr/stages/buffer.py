@@ -93,6 +93,12 @@ class FrameBuffer:
         while len(self._run) > 2 * reach:
             self._run.popleft()
 
+    @property
+    def is_improving(self) -> bool:
+        """One of the latest views may yet anchor a better burst."""
+        best = self.best.quality if self.best else -1
+        return any(self._run[-back].quality > best for back in range(1, self._waiting + 1))
+
     def settle(self) -> None:
         """Bring `best` up to date with the views so far."""
         waiting = self._waiting

@@ -33,8 +33,7 @@ class Lookout:
         return frame.standalone or frame.moment.clock_s + 1e-4 >= self._next_look_s
 
     def pass_turn(self, frame: Frame) -> None:
-        period_s = 1 / self._settings.looks_per_s
-        self._next_look_s = ((frame.moment.clock_s + 1e-4) // period_s + 1) * period_s
+        self._next_look_s = _next_tick_s(frame, 1 / self._settings.looks_per_s)
 
     def regions(self, frame: Frame, tracked_at: Callable[[float], Floats]) -> list[Region] | None:
         """Where to look in this frame, given the tracks' boxes at a time; None between looks."""
@@ -48,8 +47,13 @@ class Lookout:
             rectangles = _rectangles(_changed(small, earlier), tracked_at(clock_s))
             if boxes.area(rectangles).sum() < _WHOLE_SHARE * picture.width * picture.height:
                 return [_region(picture, *rectangle) for rectangle in rectangles.tolist()]
-        self._next_sweep_s = clock_s + self._settings.sweep_s - 2e-4
+        self._next_sweep_s = _next_tick_s(frame, self._settings.sweep_s)
         return [_region(picture, 0, 0, picture.width, picture.height)]
+
+
+def _next_tick_s(frame: Frame, period_s: float) -> float:
+    """Ticks fall at the same times wherever the reading began."""
+    return ((frame.moment.clock_s + 1e-4) // period_s + 1) * period_s if period_s else 0
 
 
 def _halved(plane: Pixels) -> Pixels:

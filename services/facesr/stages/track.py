@@ -22,6 +22,7 @@ MAX_REACH_PX = 240
 _REPEAT_LEVELS = 0.3
 """A face that differs from the last view by less than this, on average, shows nothing new."""
 _LONGEST_REPEAT_S = 0.5
+_REST_S = 0.095
 _HEADS = 3
 _FADE = 0.97
 
@@ -39,13 +40,13 @@ class Track:
         self.velocity = np.zeros(2)
         self.in_view = True
         self.alone = True
-        """No other face was near when this one was last in view."""
+        """No other face was near when this one was last in view at a look."""
         self.evidence = Evidence()
         self.number: int | None = None
         """Given when the track's first burst goes out."""
         self.given_out: tuple[float, float] | None = None
         """When a burst last went out, and its quality."""
-        self._at_s = frame.moment.clock_s
+        self._at_s = self._followed_s = frame.moment.clock_s
         self._steps = 0
         self._repeated = False
         self._likeness = 1.0
@@ -60,6 +61,10 @@ class Track:
         """It counts as a face: it has given a still, or the evidence is enough for one."""
         return bool(self.number) or self.evidence.confirms
 
+    def rests_at(self, clock_s: float) -> bool:
+        """While her views are no better than those that are kept, a face is followed in fewer frames."""
+        return clock_s - self._followed_s < _REST_S and not self.buffer.is_improving
+
     def expected(self, clock_s: float) -> Floats:
         x, y = (self.velocity * (clock_s - self._at_s)).tolist()
         return self.box + (x, y, x, y)
@@ -67,7 +72,7 @@ class Track:
     def follow(self, frame: Frame) -> None:
         """Move to where the last detection's pixels now are, or lose the face."""
         clock_s, size_px = frame.moment.clock_s, self.size_px
-        step_s = max(clock_s - self._at_s, 1e-3)
+        step_s, self._followed_s = max(clock_s - self._at_s, 1e-3), clock_s
         self._repeated = is_repeat(self._pixels(frame), self._last_pixels)
         if self._repeated:
             # Either the recorder repeated a frame, and she will have moved on, or she has stopped.

@@ -46,19 +46,18 @@ class Tracker:
     def advance(self, frame: Frame, found: Detections | None) -> list[Track]:
         """Take the next frame, with detections if it was searched, and return the tracks that ended."""
         clock_s = frame.moment.clock_s
+        resting = {track for track in self._in_view() if found is None and track.rests_at(clock_s)}
         for track in self._in_view():
             if clock_s - track.last.clock_s > _UNSEEN_S and found is None:
                 track.lose()
-            else:
+            elif track not in resting:
                 track.follow(frame)
-        sighted: dict[Track, int] = {}
-        if found is not None:
-            found = found[boxes.size(found.xyxy) >= self._settings.min_face_px]
-            sighted = self._match(frame, found)
-
-        self._keep_views(frame, found or Detections.empty(), sighted)
         if found is None:
+            self._keep_views(frame, {}, resting)
             return []
+        found = found[boxes.size(found.xyxy) >= self._settings.min_face_px]
+        sighted = self._match(frame, found)
+        self._keep_views(frame, {track: found[np.array([row])] for track, row in sighted.items()}, resting)
         self._resume(list(sighted))
         gone = [
             t for t in self.tracks if not t.in_view and clock_s - t.last.clock_s > self._settings.max_gap_s
@@ -76,22 +75,26 @@ class Tracker:
     def _in_view(self) -> list[Track]:
         return [track for track in self.tracks if track.in_view]
 
-    def _keep_views(self, frame: Frame, found: Detections, sighted: dict[Track, int]) -> None:
+    def _keep_views(self, frame: Frame, sighted: dict[Track, Detections], resting: set[Track]) -> None:
         active = self._in_view()
-        if not active:
+        if resting.issuperset(active):
             return
-        now = np.array([found.xyxy[sighted[track]] if track in sighted else track.box for track in active])
+        now = np.array([sighted[track].xyxy[0] if track in sighted else track.box for track in active])
         heads = boxes.around(boxes.centre(now), boxes.extent(now) * _HEAD_CONTEXT)
         near = boxes.intersection(now, heads) > 0
         np.fill_diagonal(near, False)
-        apart_px = np.linalg.norm(boxes.centre(now)[:, None] - boxes.centre(now), axis=2)
-        alone = (apart_px < _ALONE_SIZES * boxes.size(now)[:, None]).sum(axis=1) == 1
-        for track, box, neighbours, is_alone in zip(active, now, near, alone.tolist(), strict=True):
-            track.alone = is_alone
+        if sighted:
+            apart_px = np.linalg.norm(boxes.centre(now)[:, None] - boxes.centre(now), axis=2)
+            company = (apart_px < _ALONE_SIZES * boxes.size(now)[:, None]).sum(axis=1)
+            for track, count_near in zip(active, company.tolist(), strict=True):
+                track.alone = count_near == 1
+        for track, box, neighbours in zip(active, now, near, strict=True):
+            if track in resting:
+                continue
             visible = quality.visibility(box, heads[neighbours], frame.picture.width, frame.picture.height)
-            if track in sighted:
-                score = float(found.score[sighted[track]])
-                track.sight(frame, box, score, found.landmarks[sighted[track]], visible)
+            if seen := sighted.get(track):
+                score = float(seen.score[0])
+                track.sight(frame, box, score, seen.landmarks[0], visible)
                 track.evidence += Evidence.of(score, self._settings.min_score)
             track.keep_view(frame, visible)
 

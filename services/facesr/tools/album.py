@@ -58,5 +58,5 @@ class Album:
         size_px = float(boxes.size(face))
         if not self._ready or not 1 / _SIZE_STEP < size_px / self._ready[0] < _SIZE_STEP:
             scaled = np.stack([reference_at(photo.picture, photo.face, size_px) for photo in self._photos])
-            self._ready = size_px, scaled, self._describe({"references": scaled}).copy()
+            self._ready = size_px, scaled, self._describe({"references": scaled})
         return self._ready[1:]

@@ -17,7 +17,7 @@ from facesr.training.losses import PictureLosses
 from facesr.training.recipe import RestorerRecipe, UpscalerRecipe
 from facesr.training.task import Batch, Task, held_out_records
 
-_CLEAN_SHARE = 0.3
+_CLEAN_SHARE = 0.17
 
 
 class RestorationTask(Task):
@@ -82,20 +82,31 @@ class RestorationTask(Task):
 def _varied(record: Record, length: int, rng: Generator) -> Record:
     """Sometimes with fewer frames, sometimes badly aligned, and sometimes with no damage at all."""
     held = len(record["frames"])
-    count = min(length, held if rng.random() < 0.8 else int(rng.integers(1, held + 1)))
+    # Most lone frames must be damaged ones, or the network takes any lone frame for a clean one.
+    count = min(length, int(rng.choice([held, 1, rng.integers(1, held + 1)], p=[0.76, 0.12, 0.12])))
     chosen = [0, *sorted(rng.permutation(np.arange(1, held))[: count - 1])]
     varied = record | {name: record[name][chosen] for name in ("frames", "warps", "flows")}
     if rng.random() < 0.05:
         varied["warps"][1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
     elif rng.random() < _CLEAN_SHARE and not record["paper"]:
-        clean = cv2.resize(record["label"], None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
+        label = _closer(record["label"], rng.choice([1, rng.uniform(1, 2.5)]))
+        clean = cv2.resize(label, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
         # As from a photograph, or from a person who keeps still.
         anchors = [0] * rng.choice([1, count])
         varied |= {
+            "label": label,
             "frames": clean[None][anchors],
             **{name: record[name][anchors] for name in ("warps", "flows")},
         }
     return varied
+
+
+def _closer(label: Pixels, zoom: float) -> Pixels:
+    """The middle of the picture, as smooth as part of a large face is."""
+    side = len(label)
+    large = cv2.resize(label, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LANCZOS4)
+    start = (len(large) - side) // 2
+    return large[start : start + side, start : start + side]
 
 
 def _intrude(frames: Pixels, stranger: Pixels, rng: Generator) -> None:

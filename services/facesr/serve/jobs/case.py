@@ -10,7 +10,8 @@ from uuid import uuid4
 
 from facesr.api.revising import free_ids, revised, settings_of, source_for
 from facesr.errors import BusyError, NotFoundError
-from facesr.media.replay import Entry, Replay
+from facesr.media.entries import Entry
+from facesr.media.replay import Replay
 from facesr.media.report import render_report
 from facesr.media.results import MANIFEST, REPORT, filed, manifest_json
 from facesr.record import Choice, FaceRecord, Manifest, SourceRecord

@@ -1,5 +1,6 @@
 """Runs the main job on received files, with the models on their replicas."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from threading import Event
@@ -26,9 +27,11 @@ def restore_received(
 ) -> Manifest:
     sources = [received.as_sequence(settings)] if sequence else received.each(settings)
     frames = context.metrics.frames.labels("job")
+    counts: Counter[str] = Counter()
 
     def counted(progress: Progress) -> None:
-        frames.inc()
+        frames.inc(max(progress.frames - counts[progress.source], 0))
+        counts[progress.source] = progress.frames
         on_progress(progress)
 
     with ResultFolder(out) as folder:

@@ -17,6 +17,7 @@ CROP_PX = 384
 _WHOLE_SHARE = {CROP_PX: 0.15, CROP_PX // 2: 0.5, CROP_PX // 4: 1.0}
 """By a square's side, how often it shows one view and not four."""
 _LARGE_PX = 70
+_ENCODED_SHARE = 0.55
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
@@ -89,7 +90,7 @@ class Pictures:
 def draw_crop(sets: list[Pictures], shares: list[float], largest_px: float, rng: Generator) -> Crop:
     """Views side by side, sometimes after a video encoder. Faces are made no larger than `largest_px`."""
     crop = _views(sets, shares, largest_px, CROP_PX, rng)
-    if rng.random() < 0.3:
+    if rng.random() < _ENCODED_SHARE:
         options = {"qp": str(rng.integers(26, 41)), "preset": "veryfast"}
         return replace(crop, damaged=damage.transcode(crop.damaged[None], "h264", options)[0])
     return crop
