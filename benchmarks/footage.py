@@ -38,8 +38,9 @@ class Scene:
         return self.people * self.laps * (self.clips or 1)
 
 
-def _stranger(rng: Generator) -> Cutout:
-    cutout = portraits()[rng.integers(2)]
+def _stranger(number: int, rng: Generator) -> Cutout:
+    """One of two people, in other light. The next to come is never her twin."""
+    cutout = portraits()[number % 2]
     tint = [*rng.uniform(0.7, 1) * rng.uniform(0.88, 1, 3), 1]
     return Cutout((cutout.rgba * tint).astype(np.uint8), cutout.face)
 
@@ -56,7 +57,7 @@ def passing(scene: Scene, rng: Generator) -> list[Walker]:
             (start_s, x - half_px, y, sizes_px[0]),
             (start_s + walk_s, x + half_px, y + 12, sizes_px[1]),
         )
-        walkers.append(Walker(_stranger(rng), start, end))
+        walkers.append(Walker(_stranger(number, rng), start, end))
     return sorted(walkers, key=lambda walker: walker.start[2])
 
 
@@ -68,7 +69,11 @@ def standing(scene: Scene, rng: Generator) -> list[Walker]:
         x, y = (np.array([column, row]) + 0.5) / side * scene.size
         size_px, (right, down) = rng.uniform(*scene.face_px), rng.uniform(-1, 1, 2) * (50, 12)
         walkers.append(
-            Walker(_stranger(rng), (0, x, y, size_px), (scene.seconds, x + right, y + down, size_px))
+            Walker(
+                _stranger(row + column, rng),
+                (0, x, y, size_px),
+                (scene.seconds, x + right, y + down, size_px),
+            )
         )
     return walkers
 

@@ -13,6 +13,7 @@ from footage import EILEEN, film, posing, write_video
 from rtsp_server import rtsp_camera
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=600)
 settings.load_profile("seeded")
 
 

@@ -5,13 +5,16 @@ import signal
 import socket
 import subprocess
 import sys
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psutil
 import pytest
 
+import facesr
 from facesr.errors import InputError
-from facesr.media import rtsp
+from facesr.media import reconnecting, rtsp
+from loadtest.processes import wait_for
 from rtsp_server import PASSWORD
 
 
@@ -32,21 +35,42 @@ def test_a_wrong_password_is_named_but_not_shown(cli, camera):
     assert "guess" not in result.stderr
 
 
-@pytest.mark.parametrize(("event", "status"), [("interrupt", 0), ("drop", 1)])
-def test_faces_are_kept_however_a_camera_run_ends(tmp_path, camera, event, status):
+def test_ctrl_c_keeps_a_cameras_faces(tmp_path, camera):
     with subprocess.Popen(
         [sys.executable, "-m", "facesr", "restore", camera.url, "--out", "case"], cwd=tmp_path
     ) as run:
         # The first still of someone who lingers shows that the run is under way.
-        deadline = time.monotonic() + 40
-        while not list(tmp_path.glob("case/faces/*.png")) and time.monotonic() < deadline:
-            time.sleep(0.1)
-        run.send_signal(signal.SIGINT) if event == "interrupt" else camera.drop()
-        assert run.wait(30) == status
+        wait_for(lambda: list(tmp_path.glob("case/faces/*.png")), "a still")
+        run.send_signal(signal.SIGINT)
+        assert run.wait(30) == 0
 
     manifest = json.loads((tmp_path / "case" / "manifest.json").read_text())
     assert len(manifest["faces"]) == 1
     assert manifest["sources"][0]["ended_early"]
+
+
+def test_a_camera_that_drops_is_read_again_until_it_stays_away(tmp_path, monkeypatch, camera):
+    monkeypatch.setattr(reconnecting, "PATIENCE_S", 5)
+    seen, sockets = [0], []
+
+    with ThreadPoolExecutor(1) as thread:
+        run = thread.submit(
+            facesr.restore, camera.url, tmp_path / "case", on_progress=lambda now: seen.append(now.frames)
+        )
+        for drop in range(3):
+            if drop:
+                camera.start()
+            wait_for(lambda enough=seen[-1] + 40: seen[-1] > enough, "frames")
+            sockets.append(sum(it.status != "LISTEN" for it in psutil.Process().net_connections()))
+            camera.drop()
+        manifest = run.result(60)
+
+    (source,) = manifest.sources
+    assert (source.reconnections, source.frames) == (2, seen[-1])
+    assert source.ended_early
+    assert source.duration_s > source.frames / 25
+    assert manifest.faces
+    assert sockets[-1] <= sockets[0]
 
 
 def test_a_silent_camera_runs_into_a_deadline(restore, monkeypatch):

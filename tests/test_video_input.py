@@ -1,19 +1,18 @@
 """Footage as recorders save it gives the same faces as a clean file."""
 
 import hashlib
-import wave
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
 import facesr
 from facesr.errors import InputError
 from facesr.media.video import Video
 from footage import HEIGHT, WALKER, WIDTH, film, shows, write_video
+from kinds import write_refused
 
 
 def read(path, **values):
@@ -237,21 +236,7 @@ def test_a_playlist_opens_no_other_file(restore, tmp_path, monkeypatch, walk, pl
 
 
 def test_unusable_files_are_refused_with_the_cause(restore, tmp_path, clip):
-    (tmp_path / "empty.mp4").touch()
-    (tmp_path / "notes.mp4").write_text("not a video\n" * 200)
-    (tmp_path / "unindexed.mp4").write_bytes(clip.read_bytes()[:3000])
-    with wave.open(str(tmp_path / "sound.wav"), "wb") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(8000))
-    Image.new("1", (9000, 9000)).save(tmp_path / "huge.png")
-    causes = {
-        "missing.mp4": "no such file",
-        "empty.mp4": "is empty",
-        "notes.mp4": "not a video",
-        "unindexed.mp4": "no usable index",
-        "sound.wav": "only audio",
-        "huge.png": "past the limit",
-    }
+    causes = write_refused(tmp_path, clip) | {"missing.mp4": "no such file"}
 
     for name, cause in causes.items():
         with pytest.raises(InputError, match=f"{name}.*{cause}"):

@@ -2,8 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, wait
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 _Item, _Result = TypeVar("_Item"), TypeVar("_Result")
@@ -30,3 +30,12 @@ def in_order(
             yield waiting.popleft().result()
     finally:
         wait([future for future in waiting if not future.cancel()])
+
+
+def in_advance(items: Iterator[_Item], ahead: int) -> Generator[_Item, None, None]:
+    """The items, made on another thread while the last ones are used."""
+    with ThreadPoolExecutor(1) as maker:
+        waiting = deque(maker.submit(next, items, None) for _ in range(ahead))
+        while (item := waiting.popleft().result()) is not None:
+            waiting.append(maker.submit(next, items, None))
+            yield item

@@ -41,6 +41,8 @@ class SourceRecord(BaseModel):
     """Of a live stream: passed over, because the server or the link could not keep up."""
     shed_looks: int = 0
     """Of a live stream: searches for faces that were left out to catch up."""
+    reconnections: int | None = None
+    """Set where a camera that `restore` read dropped and came back."""
     ended_early: str | None = None
     """Why reading stopped before the input's end, if it did."""
 
@@ -52,6 +54,7 @@ class SourceRecord(BaseModel):
             "damaged frames": self.damaged_frames,
             "packets dropped under overload": self.dropped_packets,
             "searches left out under overload": self.shed_looks,
+            "times that the camera dropped and came back": self.reconnections,
         }
         losses = [f"{what}: {count}" for what, count in counted.items() if count]
         return [*losses, self.ended_early] if self.ended_early else losses

@@ -8,16 +8,19 @@ from functools import partial
 from threading import Event, Lock
 
 from facesr.api.engine import Engine
-from facesr.cores import in_order, lane_count
+from facesr.cores import in_advance, in_order, lane_count
 from facesr.errors import InputError
 from facesr.legs import LONG_S, Frames, passages_in_legs
 from facesr.media.picture import Frame
+from facesr.media.reconnecting import Reconnecting
 from facesr.media.results import ResultFolder
 from facesr.media.source import Progress, Source, printable
 from facesr.media.video import Video
 from facesr.pipeline import Passage, passages_in
 from facesr.record import FaceRecord, FailureRecord
 from facesr.settings import Settings
+
+_FRAMES_AHEAD = 5
 
 
 class _AbandonedError(Exception):
@@ -92,13 +95,21 @@ class Batch:
 
     def _passages(self, place: int) -> Generator[Passage, None, None]:
         source, read, detect = self._sources[place], partial(self._read, place), self._engine.detect
+        if isinstance(source, Video) and source.record.kind == "camera":
+            camera = Reconnecting(source, lambda wait_s: self._stop.wait(wait_s) or self._abandoned)
+            with closing(read(camera)) as frames:
+                yield from passages_in(frames, detect, self._settings, live=True)
+            return
         with closing(read(source)) as frames:
             # A video's length is known once it is open.
             begun = _after(next(frames, None), frames)
-            if isinstance(source, Video) and source.record.kind == "video" and source.expected_s >= LONG_S:
+            if isinstance(source, Video) and source.expected_s >= LONG_S:
                 yield from passages_in_legs(source, begun, read, detect, self._pools["legs"])
+            elif len(self._sources) < self._lanes:
+                with closing(in_advance(begun, _FRAMES_AHEAD)) as early:
+                    yield from passages_in(early, detect, self._settings)
             else:
-                yield from passages_in(begun, detect, self._settings, source.record.kind == "camera")
+                yield from passages_in(begun, detect, self._settings)
 
     def _read(self, place: int, part: Source) -> Frames:
         with closing(part.frames()) as frames:

@@ -1,6 +1,7 @@
 """The shared half of the pipeline, which a job reaches in this process or on other replicas."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import av
@@ -31,8 +32,10 @@ class Engine(Protocol):
 
 class LocalEngine:
     def __init__(self, settings: Settings) -> None:
-        self._detector = Detector(LocalRuntime(find_model("detector", settings.detector)))
-        self.restorer = Restorer(LocalRuntime(find_model("restorer", settings.restorer)))
+        models = find_model("detector", settings.detector), find_model("restorer", settings.restorer)
+        with ThreadPoolExecutor(len(models)) as loaders:
+            detector, restorer = loaders.map(LocalRuntime, models)
+        self._detector, self.restorer = Detector(detector), Restorer(restorer)
 
     def models(self) -> list[ModelRecord]:
         return [model_record(stage.runtime) for stage in (self._detector, self.restorer)]

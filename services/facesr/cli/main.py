@@ -1,5 +1,6 @@
 """The `facesr` command. Each command imports its heavy libraries itself, so help is instant."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -85,3 +86,6 @@ def main() -> None:
             raise
         complain(f"this command needs {error.name}; install facesr with its `{extra}` extra")
         sys.exit(1)
+    finally:
+        # Sweeping up the libraries' objects on the way out would add a tenth to a short run.
+        gc.freeze()

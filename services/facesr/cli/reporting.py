@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from facesr.cli.output import complain, counted, plain, progress_bar
+from facesr.cli.output import complain, counted, plain, progress_bar, show_warnings
 
 if TYPE_CHECKING:
     from facesr.media.source import Progress
@@ -22,6 +22,7 @@ def run_and_report(job: Callable[..., "Manifest"], inputs: Sequence[str | Path],
     from facesr.media.results import REPORT
     from facesr.media.rtsp import is_camera
 
+    show_warnings()
     started, stop = time.monotonic(), Event()
     if any(is_camera(str(given)) for given in inputs):
         # A camera has no end, so being told to stop is how its run finishes.

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from facesr.cli import options
-from facesr.cli.output import show_warnings
 from facesr.cli.reporting import run_and_report
 from facesr.errors import InputError
 
@@ -56,7 +55,6 @@ def stream(
     )
     inputs = [*(inputs or []), *(_cameras_in(cameras) if cameras else [])]
     roll_s = 60 * roll_minutes if roll_minutes else None
-    show_warnings()
     connection = client.Client(server, token=os.environ.get("FACESR_TOKEN", "").strip(), tls=ca or tls)
     job = partial(client.stream, inputs, out, connection, chosen, roll_s=roll_s)
     run_and_report(job, inputs, out / "*" if roll_s else out)

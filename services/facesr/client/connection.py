@@ -1,7 +1,6 @@
 """The calls to a server, with reconnection."""
 
 import logging
-import random
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -15,6 +14,7 @@ import grpc
 from facesr import wire
 from facesr.client.feeds import Feed
 from facesr.errors import BusyError, InputError, StalledError, UnavailableError
+from facesr.media.rtsp import back_off_s
 from facesr.record import Face, Provenance
 from facesr.settings import Options
 from facesr.v1 import faces_pb2 as pb
@@ -34,10 +34,6 @@ _OPTIONS = {
     "grpc.enable_http_proxy": 0,
 }
 _MOST_SETBACKS = 3
-
-
-def back_off_s(failures: int) -> float:
-    return random.uniform(0.5, 1) * min(0.25 * 2 ** min(failures, 8), 4)
 
 
 class Client:

@@ -9,11 +9,12 @@ from pathlib import Path
 from threading import Event
 
 from facesr.client.camera import forwarding
-from facesr.client.connection import Client, back_off_s
+from facesr.client.connection import Client
 from facesr.client.feeds import Feed, FileFeed
 from facesr.client.ledger import Entry, Ledger
 from facesr.errors import FacesrError, InputError, OutputError, UnreachableError
 from facesr.media.inputs import Location, find_sources
+from facesr.media.rtsp import back_off_s
 from facesr.media.sequence import Stills
 from facesr.media.source import Progress, Source
 from facesr.media.video import Video

@@ -1,5 +1,6 @@
 """Opens RTSP cameras, and keeps their passwords out of every message."""
 
+import random
 import time
 from urllib.parse import quote, unquote
 
@@ -13,6 +14,11 @@ TIMEOUT_S = 10.0
 
 def is_camera(location: str) -> bool:
     return location.lower().startswith(("rtsp://", "rtsps://"))
+
+
+def back_off_s(failures: int) -> float:
+    """Before the next try at a camera or a server."""
+    return random.uniform(0.5, 1) * min(0.25 * 2 ** min(failures, 8), 4)
 
 
 def _split(url: str) -> tuple[str, str, str]:

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,9 @@ class Part:
     output: str
 
 
+_core = cache(openvino.Core)
+
+
 def compile_for_cpu(
     path: Path, full_precision: bool = False, shapes: int = 1, part: Part | None = None
 ) -> tuple[openvino.CompiledModel, str]:
@@ -42,8 +45,7 @@ def compile_for_cpu(
         "CPU_RUNTIME_CACHE_CAPACITY": str(_KERNELS_PER_SHAPE * shapes),
     }
     with _explained(path):
-        core = openvino.Core()
-        graph = core.read_model(path.read_bytes())
+        graph = _core().read_model(path.read_bytes())
         if part:
             inputs = [graph.input(name).get_node() for name in part.inputs]
             graph = openvino.Model([graph.output(part.output).get_node()], inputs)
@@ -52,14 +54,14 @@ def compile_for_cpu(
             eight_bit.quantise(graph)
         if in_bytes or full_precision:
             config["INFERENCE_PRECISION_HINT"] = "f32"
-        compiled = core.compile_model(graph, "CPU", config)
+        compiled = _core().compile_model(graph, "CPU", config)
     return compiled, "int8" if in_bytes else compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
 
 
 def inspect(path: Path) -> tuple[Role | None, bool]:
     """An exported model's role, and whether it was trained to invent detail."""
     with _explained(path):
-        graph = openvino.Core().read_model(path.read_bytes())
+        graph = _core().read_model(path.read_bytes())
     inputs = tuple(port.any_name for port in graph.inputs)
     role = next((role for role in INPUTS if INPUTS[role] == inputs), None)
     return role, graph.has_rt_info(["framework", GENERATIVE])
@@ -89,7 +91,7 @@ class LocalRuntime:
     @cached_property
     def processor(self) -> str | None:
         # Cloud machines of several generations share a name, so their instructions count too.
-        name = openvino.Core().get_property("CPU", "FULL_DEVICE_NAME").strip()
+        name = _core().get_property("CPU", "FULL_DEVICE_NAME").strip()
         usable = (word.lstrip("*") for word in cv2.getCPUFeaturesLine().split() if not word.endswith("?"))
         return f"{name}, {platform.system()}, {' '.join(usable)}"
 

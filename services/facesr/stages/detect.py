@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from facesr import boxes
-from facesr.arrays import Floats, Indices, Pixels
+from facesr.arrays import Pixels
 from facesr.boxes import Detections
 from facesr.models import anchors
 from facesr.models.runtime import Runtime
@@ -22,6 +22,8 @@ _TILE_OVERLAP_PX = 160
 _EDGE_PX = 2
 _SAME_FACE_IOU = 0.35
 _MAX_CANDIDATES = 20_000
+_ROWS_AT_ONCE = 64
+"""Bounds the memory that comparing each box with each takes."""
 
 
 @dataclass(frozen=True)
@@ -63,16 +65,15 @@ class Detector:
 
     def __call__(self, regions: Sequence[Region], min_score: float) -> Detections:
         """The faces in regions of one picture, best first, in the picture's pixels."""
-        pieces = [piece for region in regions for piece in _pieces(region, self._pyramid)]
+        pieces = [piece for region in regions for piece in _pieces(region, self._pyramid.step)]
         found = []
         for canvas, places in mosaic.pack([piece.region.rgb for piece in pieces], self.runtime.any_shape):
             predictions = self.runtime({"images": canvas[None]})[0]
             seen = anchors.decode(predictions, canvas.shape[0], canvas.shape[1], min_score)
             if len(seen):
-                seen = merge(seen)
-                found += [
-                    pieces[at.piece].own(seen.moved(shift=-np.array([at.left, at.top]))) for at in places
-                ]
+                found.append(_owned(merge(seen), pieces, places, self._pyramid.largest_px))
+        if not found:
+            return Detections.empty()
         return _without_nested(merge(Detections.join(found)))
 
     def in_picture(self, rgb: Pixels, min_score: float) -> Detections:
@@ -89,8 +90,8 @@ def merge(found: Detections) -> Detections:
         np.asarray(cv2.dnn.NMSBoxes(corners_and_sides.tolist(), found.score.tolist(), 0, _SAME_FACE_IOU))
     ]
     xyxy = best.xyxy.copy()
-    for start in range(0, len(best), 64):
-        rows = slice(start, start + 64)
+    for start in range(0, len(best), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
         votes = (boxes.iou(best.xyxy[rows], found.xyxy) > 0.6) * found.score**2
         xyxy[rows] = votes @ found.xyxy / votes.sum(axis=1, keepdims=True)
     return Detections(xyxy, best.score, best.landmarks)
@@ -98,12 +99,16 @@ def merge(found: Detections) -> Detections:
 
 def _without_nested(found: Detections) -> Detections:
     """Drop a box that lies within, or around, a better one of the same face at another size."""
+    if len(found) < 2:
+        return found
     area = boxes.area(found.xyxy)
     dropped = np.zeros(len(found), bool)
-    for row in range(1, len(found)):
-        shared = boxes.intersection(found.xyxy[row : row + 1], found.xyxy[:row])[0]
-        smaller, larger = np.minimum(area[row], area[:row]), np.maximum(area[row], area[:row])
-        dropped[row] = ((shared > 0.8 * smaller) & (larger < 9 * smaller) & ~dropped[:row]).any()
+    for start in range(0, len(found), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        smaller, larger = np.minimum(area[rows, None], area), np.maximum(area[rows, None], area)
+        nested = (boxes.intersection(found.xyxy[rows], found.xyxy) > 0.8 * smaller) & (larger < 9 * smaller)
+        for row, better in zip(*np.tril(nested, start - 1).nonzero(), strict=True):
+            dropped[start + row] |= not dropped[better]
     return found[~dropped]
 
 
@@ -113,33 +118,43 @@ class _Piece:
 
     region: Region
     shrink: int
-    origin: Floats
+    origin: tuple[int, int]
     """Where its top left corner lies in the picture."""
-    largest_px: float
-
-    def own(self, seen: Detections) -> Detections:
-        """Those of the canvas's faces, in this piece's pixels, that it shows whole and at a fit size."""
-        sides = np.array(self.region.rgb.shape[1::-1])
-        middle, size_px = boxes.centre(seen.xyxy), boxes.size(seen.xyxy)
-        touching: Indices = np.hstack([seen.xyxy[:, :2] < _EDGE_PX, seen.xyxy[:, 2:] > sides - _EDGE_PX])
-        kept = ((middle >= 0) & (middle < sides)).all(axis=1) & ~(touching & self.region.cut).any(axis=1)
-        kept &= (size_px <= self.largest_px) & (size_px >= (_SMALLEST_SHRUNKEN_PX if self.shrink > 1 else 0))
-        return seen[kept].moved(self.shrink, self.origin)
 
 
-def _pieces(region: Region, pyramid: _Pyramid) -> Iterator[_Piece]:
+def _owned(
+    seen: Detections, pieces: list[_Piece], places: list[mosaic.Placement], largest_px: float
+) -> Detections:
+    """In the picture's pixels, those of a canvas's faces that a piece shows whole and at a fit size."""
+    painted = [pieces[at.piece] for at in places]
+    corners = np.array([(at.left, at.top) for at in places])
+    ends = corners + [piece.region.rgb.shape[1::-1] for piece in painted]
+    middles = boxes.centre(seen.xyxy)[:, None]
+    rows, owners = ((middles >= corners) & (middles < ends)).all(axis=2).nonzero()
+    seen, corner, size_px = seen[rows], corners[owners], boxes.size(seen.xyxy[rows])
+    cut, shrink, origin = (
+        np.array(values)[owners]
+        for values in zip(*((it.region.cut, it.shrink, it.origin) for it in painted), strict=True)
+    )
+    touching = np.hstack([seen.xyxy[:, :2] < corner + _EDGE_PX, seen.xyxy[:, 2:] > ends[owners] - _EDGE_PX])
+    kept = ~(touching & cut).any(axis=1) & (size_px <= largest_px)
+    kept &= (shrink == 1) | (size_px >= _SMALLEST_SHRUNKEN_PX)
+    return seen.moved(shrink[:, None, None], (origin - corner * shrink[:, None])[:, None])[kept]
+
+
+def _pieces(region: Region, step: int) -> Iterator[_Piece]:
     rgb, shrink = region.rgb, 1
     while True:
         height, width = rgb.shape[:2]
         for (top, bottom), (left, right) in product(_spans(height), _spans(width)):
             inner = (left > 0, top > 0, right < width, bottom < height)
             cut = tuple(a or b for a, b in zip(region.cut, inner, strict=True))
-            origin = np.array([region.left + left * shrink, region.top + top * shrink])
-            yield _Piece(Region(rgb[top:bottom, left:right], cut=cut), shrink, origin, pyramid.largest_px)
+            origin = region.left + left * shrink, region.top + top * shrink
+            yield _Piece(Region(rgb[top:bottom, left:right], cut=cut), shrink, origin)
         if min(height, width) < _SMALLEST_COPY_PX:
             return
-        rgb = cv2.resize(rgb, None, fx=1 / pyramid.step, fy=1 / pyramid.step, interpolation=cv2.INTER_AREA)
-        shrink *= pyramid.step
+        rgb = cv2.resize(rgb, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+        shrink *= step
 
 
 def _spans(length_px: int) -> list[tuple[int, int]]:

@@ -44,7 +44,10 @@ class Lookout:
         small = _halved(_halved(_whole_cells(picture)))
         earlier, self._earlier = self._earlier, [small, *self._earlier[:1]]
         if clock_s < self._next_sweep_s:
-            rectangles = _rectangles(_changed(small, earlier), tracked_at(clock_s))
+            cells, tracked = _changed(small, earlier), tracked_at(clock_s)
+            if not (len(tracked) or cells.any()):
+                return []
+            rectangles = _rectangles(cells, tracked)
             if boxes.area(rectangles).sum() < _WHOLE_SHARE * picture.width * picture.height:
                 return [_region(picture, *rectangle) for rectangle in rectangles.tolist()]
         self._next_sweep_s = _next_tick_s(frame, self._settings.sweep_s)
@@ -71,7 +74,8 @@ def _whole_cells(picture: Picture) -> Pixels:
 def _changed(small: Pixels, earlier: list[Pixels]) -> Pixels:
     """Cells that differ from both earlier looks. Where someone merely left, only one differs."""
     change = cv2.min(cv2.absdiff(small, earlier[0]), cv2.absdiff(small, earlier[-1]))
-    noise = float(np.median(change[::7, ::7]))
+    sample = np.sort(change[::7, ::7], axis=None, kind="stable")
+    noise = int(sample[len(sample) // 2])
     # A high median is a moving camera, not noise, and must not hide what moves.
     limit = max(_MIN_CHANGE, _NOISE_FACTOR * min(noise, 3))
     moved = cv2.threshold(change, limit, 255, cv2.THRESH_BINARY)[1]

@@ -22,7 +22,9 @@ MAX_REACH_PX = 240
 _REPEAT_LEVELS = 0.3
 """A face that differs from the last view by less than this, on average, shows nothing new."""
 _LONGEST_REPEAT_S = 0.5
-_REST_S = 0.095
+_REST_S = 0.125
+_NEAR_SIZES, _SURE_LIKENESS = 0.08, 0.9
+"""A face is most often just where it is expected, and a look there costs half as much."""
 _HEADS = 3
 _FADE = 0.97
 
@@ -81,8 +83,10 @@ class Track:
             return
         # Until its speed is known, a face could be anywhere that a running person could reach.
         reach = min(_MAX_REACH, 0.08 + step_s * _WALKING_SPEED * (0.4 if self._steps else 2))
-        reach_px = min(reach * size_px, MAX_REACH_PX)
-        box, likeness = self._template.find(frame.picture, self.expected(clock_s), reach_px)
+        expected, near_px = self.expected(clock_s), _NEAR_SIZES * size_px
+        box, likeness = self._template.find(frame.picture, expected, near_px)
+        if likeness < _SURE_LIKENESS or abs(box - expected).max() > 0.6 * near_px:
+            box, likeness = self._template.find(frame.picture, expected, min(reach * size_px, MAX_REACH_PX))
         if likeness < _MIN_LIKENESS:
             self.lose()
             return

@@ -39,13 +39,14 @@ class Album:
         self._given, self._describe = given, describe
         self._photos: list[Photo] = []
         self.is_given = False
-        self._ready: tuple[float, Pixels, Floats] | None = None
+        self._ready: tuple[Floats, Pixels, Floats] | None = None
 
     def consider(self, view: Photo) -> None:
         if self.is_given:
             return
         # One person's references must never lend detail to another's face.
-        if alike := [photo for photo in self._given if photo.head.likeness(view.head) >= SAME_HEAD]:
+        ranked = sorted(((it.head.likeness(view.head), it) for it in self._given), key=lambda pair: -pair[0])
+        if alike := [photo for likeness, photo in ranked if likeness >= SAME_HEAD]:
             self._photos, self.is_given = alike[:MAX_REFERENCES], True
         elif len(self._photos) < MAX_REFERENCES or view.detail > self._photos[-1].detail * _CLEARLY_BETTER:
             self._photos = sorted([*self._photos, view], key=lambda photo: -photo.detail)[:MAX_REFERENCES]
@@ -53,10 +54,14 @@ class Album:
             return
         self._ready = None
 
-    def references(self, face: Floats) -> tuple[Pixels, Floats]:
-        """At about the face's size, with their features."""
-        size_px = float(boxes.size(face))
-        if not self._ready or not 1 / _SIZE_STEP < size_px / self._ready[0] < _SIZE_STEP:
+    def aids(self, face: Floats) -> tuple[Floats, Pixels, Floats]:
+        """The box to mend, with references at its size and their features.
+
+        Its sides change seldom, because each new shape costs the runtime as much as two frames.
+        """
+        sides = boxes.extent(face)
+        if not self._ready or abs(np.log(sides / self._ready[0])).max() > np.log(_SIZE_STEP):
+            size_px = float(boxes.size(face))
             scaled = np.stack([reference_at(photo.picture, photo.face, size_px) for photo in self._photos])
-            self._ready = size_px, scaled, self._describe({"references": scaled})
-        return self._ready[1:]
+            self._ready = sides, scaled, self._describe({"references": scaled})
+        return boxes.around(boxes.centre(face), self._ready[0]), *self._ready[1:]

@@ -1,10 +1,8 @@
 """Mends the faces in a compressed video with RTFVE. The result is for watching, never for a still."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import cycle
 from os import PathLike
 from pathlib import Path
 
@@ -14,6 +12,7 @@ import numpy as np
 from facesr.api.detecting import FaceFinder
 from facesr.arrays import Floats, Pixels
 from facesr.boxes import area
+from facesr.cores import in_order, lane_count
 from facesr.errors import InputError, ModelError
 from facesr.media.inputs import Location
 from facesr.media.picture import Frame, Picture
@@ -29,7 +28,6 @@ from facesr.tools.album import Album, Photo
 from facesr.tools.mending import DESCRIBING, Mender
 from facesr.tools.references import MIN_FACE_PX
 
-_LANES = 2
 _CAPTION = "Enhanced by facesr. Not evidence."
 
 _Work = list[tuple[Floats, Pixels, Floats]]
@@ -94,34 +92,28 @@ def _planned(
         if any(not track.in_view for track in albums):
             # A face that was lost just now would flicker until the next look.
             camera.step(replace(frame, standalone=True), finder.detector)
-        albums = {t: albums.get(t) or Album(given, describe) for t in camera.tracks if t.in_view}
+        albums = {t: albums.get(t) or Album(given, describe) for t in camera.confirmed if t.in_view}
         for track, album in albums.items():
             if track.last == frame.moment:
                 album.consider(Photo.of(frame.picture, track.box))
             result.faces += 1
             result.with_references += album.is_given
-        yield frame, [(track.box, *album.references(track.box)) for track, album in albums.items()]
+        yield frame, [album.aids(track.expected(frame.moment.clock_s)) for track, album in albums.items()]
 
 
 def _mended(plans: Iterable[tuple[Frame, _Work]], model: Model, caption: str) -> Iterator[Frame]:
-    """In order, a few at a time."""
+    mender = Mender(model)
 
-    def mend(mender: Mender, frame: Frame, work: _Work) -> Frame:
+    def mend(plan: tuple[Frame, _Work]) -> Frame:
+        frame, work = plan
         mended = replace(frame.picture, planes=tuple(plane.copy() for plane in frame.picture.planes))
         for face in work:
             mender(frame.picture, mended, *face)
         _write_on(mended, caption)
         return replace(frame, picture=mended)
 
-    waiting: deque[Future[Frame]] = deque()
-    with ThreadPoolExecutor(_LANES) as pool:
-        # A mender comes round again only after its last frame has been taken.
-        menders = cycle([Mender(model) for _ in range(_LANES + 1)])
-        for frame, work in plans:
-            waiting.append(pool.submit(mend, next(menders), frame, work))
-            if len(waiting) > _LANES:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
+    with ThreadPoolExecutor(lane_count()) as pool:
+        yield from in_order(pool, mend, plans, 2 * lane_count())
 
 
 def _write_on(picture: Picture, caption: str) -> None:

@@ -18,8 +18,6 @@ _FADE_SHARE = 0.08
 
 
 class Mender:
-    """For one thread."""
-
     def __init__(self, model: Model) -> None:
         self._runtime = LocalRuntime(model, _MENDING)
 

@@ -10,7 +10,8 @@ from facesr.arrays import Floats, Indices, Pixels
 from facesr.media.picture import Picture
 from facesr.models.shapes import ENHANCER_CELL_PX
 
-MAX_REFERENCES = 3
+MAX_REFERENCES = 2
+"""At a time. A third adds 0.02 dB, and a fifth to the time."""
 MIN_FACE_PX = 48
 _CONTEXT = 1.2
 _REFERENCE_CONTEXT = 1.6
@@ -21,8 +22,9 @@ _FLOW_PX = 112
 
 def window(face: Floats) -> Indices:
     """The rectangle that is mended. It keeps to the grid of the codec's blocks."""
-    corners = boxes.around(boxes.centre(face), boxes.extent(face) * _CONTEXT) / _MULTIPLE_PX
-    return np.rint(corners).astype(int) * _MULTIPLE_PX
+    sides = np.rint(boxes.extent(face) * _CONTEXT / _MULTIPLE_PX)
+    corner = np.rint(boxes.centre(face) / _MULTIPLE_PX - sides / 2)
+    return np.hstack([corner, corner + sides]).astype(int) * _MULTIPLE_PX
 
 
 def reference_at(picture: Picture, face: Floats, size_px: float) -> Pixels:
@@ -45,6 +47,7 @@ def locate(frame: Pixels, face: Floats, references: Sequence[Pixels] | Pixels) -
     grid = (np.dstack(list(np.indices(cells[::-1], np.float32))[::-1]) + 0.5) * ENHANCER_CELL_PX - 0.5
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(0)
+    flow.setGradientDescentIterations(5)
     flow.setVariationalRefinementIterations(0)
     maps = []
     for reference in references:

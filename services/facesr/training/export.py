@@ -41,7 +41,7 @@ def _example(recipe: Recipe) -> tuple[torch.Tensor, ...]:
         return torch.zeros(*shape, 3, dtype=torch.uint8)
 
     if isinstance(recipe, EnhancerRecipe):
-        known = (torch.zeros(6, recipe.shape.width, 5, 7), torch.zeros(6, 8, 12, 2))
+        known = (torch.zeros(6, recipe.build().aligned, 5, 7), torch.zeros(6, 8, 12, 2))
         return pictures(3, 20, 28), pictures(2, 32, 48), pictures(6, 32, 48), *known
     return {
         "detector": (pictures(2, 64, 96),),

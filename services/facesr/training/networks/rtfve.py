@@ -20,6 +20,8 @@ class EnhancerShape(Shape):
     width: PositiveInt = 48
     """Of the extractors. The reconstructor has twice as many channels."""
     units: PositiveInt = 10
+    aligned: PositiveInt | None = None
+    """Only so many of a reference's channels are aligned, which saves time. By default, all."""
 
 
 class _ShuffleUnits(nn.Module):
@@ -56,16 +58,17 @@ class RTFVE(nn.Module):
     def __init__(self, shape: EnhancerShape) -> None:
         super().__init__()
         width, units = shape.width, shape.units
+        self.aligned = min(shape.aligned or width, width)
         self.of_frame = nn.Sequential(first_conv(shape, _CELL, width), _ShuffleUnits(width, units))
         self.of_reference = nn.Sequential(conv(_CELL, width), _ShuffleUnits(width, units))
-        self.merge = conv(2 * width + 2 * _CELL, 2 * width, 1)
+        self.merge = conv(width + self.aligned + 2 * _CELL, 2 * width, 1)
         self.reconstruct = _ShuffleUnits(2 * width, units)
         self.trust = last_conv(2 * width, _CELL, 1)
         self.detail = last_conv(2 * width, _CELL)
 
     def describe(self, references: Tensor) -> Tensor:
         """(n, height, width, 3) pictures to their features, (n, channels, height / 4, width / 4)."""
-        return self.of_reference(_cells((references.float() - 128) / 64))
+        return self.of_reference(_cells((references.float() - 128) / 64))[:, : self.aligned]
 
     def mend(self, frame: Tensor, warped: Tensor, features: Tensor, places: Tensor) -> Tensor:
         """The correction to (n, height, width, 3) frames.
@@ -82,7 +85,8 @@ class RTFVE(nn.Module):
 
         theirs = by_frame(functional.grid_sample(features, places, "bilinear", "border", False))
         news = (by_frame(_cells(warped.float())) - by_frame(pixels)) / 16
-        distance = (theirs - by_frame(own)).square().mean(4, True) + 4 * news.square().mean(4, True)
+        ours = by_frame(own[:, : self.aligned])
+        distance = (theirs - ours).square().mean(4, True) + 4 * news.square().mean(4, True)
         weight = torch.softmax(-2 * (distance + 1e-3).log(), dim=1)
         theirs, news = ((weight * part).sum(dim=1).permute(0, 3, 1, 2) for part in (theirs, news))
 
