@@ -1,6 +1,7 @@
 """Makes small videos whose right answer is known."""
 
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from facesr import boxes
 from facesr.demo.scene import Walker, draw, portraits, room
 
+STORED = Path(__file__).parent / "stored"
+"""What each release wrote."""
 WIDTH, HEIGHT = 320, 192
 EILEEN, GRACE = portraits()
 WALKER = Walker(EILEEN, (0, 80, 70, 30), (1.0, 150, 80, 36))

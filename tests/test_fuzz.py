@@ -79,6 +79,7 @@ def files(tmp_path_factory, walk):
     return sorted(folder.iterdir())
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @given(data=st.data())
 def test_a_corrupt_file(tmp_path_factory, files, data):
     path = tmp_path_factory.mktemp("fuzz") / "file"

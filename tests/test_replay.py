@@ -4,7 +4,6 @@ import hashlib
 import json
 import platform
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,9 +18,7 @@ from facesr.media.replay import Replay
 from facesr.media.results import read_manifest
 from facesr.media.video import Video
 from facesr.pipeline import aligned, checked
-from footage import EILEEN, GRACE, WALKER, film, shows, write_video
-
-STORED = Path(__file__).parent / "stored"
+from footage import EILEEN, GRACE, STORED, WALKER, film, shows, write_video
 
 
 @pytest.mark.parametrize(
@@ -226,5 +223,4 @@ def test_a_released_versions_folder_opens_whole(cli, tmp_path, release):
     assert cli("report", case).returncode == 0
     assert read_manifest(case).faces[0] == face
     verdict = facesr.verify(case, video)
-    assert [line for line in verdict.differences if "another restorer" not in line] == []
-    assert verdict.identical + verdict.close >= 5
+    assert (verdict.differences, verdict.identical + verdict.close) == ([], 6)

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, model_validator
 
 from facesr.errors import InputError, NotFoundError
 
 Box = tuple[float, float, float, float]
+_Number = Annotated[float, Field(gt=-1e30, lt=1e30)]
+"""Finite, and small enough to work with."""
+_Pixel = Annotated[int, Field(gt=-(2**20), lt=2**20)]
 
 
 class SourceRecord(BaseModel):
@@ -27,12 +30,12 @@ class SourceRecord(BaseModel):
     exif_orientation: int = 1
     pixel_aspect: float = 1
     interlaced: bool = False
-    start_time_s: float = 0
+    start_time_s: _Number = 0
     """The first frame's timestamp. Add it to any `time_s` for that frame's own."""
     assumed_fps: float | None = None
     """Set where the input has no timestamps."""
     frames: int = 0
-    duration_s: float = 0
+    duration_s: _Number = 0
     timestamp_jumps: int = 0
     undecoded_packets: int = 0
     damaged_frames: int = 0
@@ -90,16 +93,23 @@ class ModelRecord(BaseModel):
 
 
 class FrameRecord(BaseModel):
-    index: int
+    index: NonNegativeInt
     field: int | None = None
-    time_s: float
+    time_s: _Number
     box: Box
-    crop: tuple[int, int, int, int]
+    crop: tuple[_Pixel, _Pixel, _Pixel, _Pixel]
     """The rectangle that was cut from this frame. It may reach past the picture's edge."""
     fit: float
     """Correlation with the anchor's face after alignment."""
     agreement: float | None = None
     """How well it matches the restored face, once that is degraded again. 1 is exactly."""
+
+    @model_validator(mode="after")
+    def _holds_the_face(self) -> Self:
+        (x1, y1, x2, y2), (left, top, right, bottom) = self.box, self.crop
+        if not (left <= x1 < x2 <= right and top <= y1 < y2 <= bottom and right - left == bottom - top):
+            raise ValueError("a frame's crop must be a square around its box")
+        return self
 
 
 class ImageRecord(BaseModel):
@@ -114,8 +124,8 @@ class ImageRecord(BaseModel):
 
 
 class FaceDetails(BaseModel):
-    first_time_s: float
-    last_time_s: float
+    first_time_s: _Number
+    last_time_s: _Number
     anchor: int
     size_px: float
     score: float
@@ -127,6 +137,12 @@ class FaceDetails(BaseModel):
     """Why there is no restored picture."""
     fidelity_db: float | None = None
     """PSNR of the restored face, shrunk back to the camera's grid, against the anchor."""
+
+    @model_validator(mode="after")
+    def _has_its_anchor(self) -> Self:
+        if self.anchor not in (frame.index for frame in self.frames):
+            raise ValueError("a face's anchor must be one of its frames")
+        return self
 
     @property
     def anchor_frame(self) -> FrameRecord:

@@ -1,5 +1,6 @@
 """Every setting of the pipeline, with its default."""
 
+from collections.abc import Mapping
 from math import inf
 from typing import Any, Self
 
@@ -46,6 +47,11 @@ class Options(BaseModel):
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
             raise SettingsError.from_validation(error, "setting") from error
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """As `of`, from those of the values that are settings."""
+        return cls.of(**{name: value for name, value in values.items() if name in cls.model_fields})
 
 
 class Settings(Options):

@@ -2,13 +2,16 @@
 
 import base64
 import io
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from calls import download, result_in
 from PIL import Image
 
-from footage import WALKER, write_video
+import facesr
+from facesr.media.results import read_manifest
+from footage import STORED, WALKER, write_video
 from loadtest.faults import job_in, submit
 from loadtest.processes import wait_for
 
@@ -82,6 +85,18 @@ def test_a_job_with_nothing_readable_fails_and_says_why(service):
 
     assert job_in(service, job, "failed")["errors"] == ["empty.mp4: the file is empty"]
     assert service.http.get(f"{job}/result.zip").status_code == 409
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("*/store")), ids=lambda path: path.parent.name)
+def test_a_released_versions_job_opens_whole(tmp_path, service, stored):
+    shutil.copytree(stored, service.log.parent / "store", dirs_exist_ok=True)
+    job = f"/v1/jobs/{next(stored.glob('jobs/*/*')).name}"
+
+    assert job_in(service, job, "done")["faces"] == 1
+    case = download(service, job, tmp_path)
+    assert [face.id for face in read_manifest(case).faces] == ["1-001", "m-001"]
+    assert facesr.verify(case, stored.parent / "door.mp4").differences == []
+    assert service.http.get(f"{job}/faces/1-001/frames").is_success
 
 
 def test_progress_cancel_and_delete(service, long_video):

@@ -35,7 +35,7 @@ def unharmed(service):
 
 
 def change_a_field(data, message):
-    field = data.draw(st.sampled_from(message.DESCRIPTOR.fields))
+    field = data.draw(st.sampled_from(list(message.DESCRIPTOR.fields)))
     if field.message_type:
         inner = getattr(message, field.name)
         change_a_field(data, inner.add() if field.is_repeated else inner)

@@ -60,8 +60,8 @@ def recorded_burst(face: FaceRecord, frames: Iterable[Frame]) -> Burst:
 def recorded_views(face: FaceRecord, frame: Frame) -> list[View]:
     """One, if the face was made from this frame."""
     here = [it for it in face.frames if (it.index, it.field) == (frame.moment.index, frame.moment.field)]
-    for left, top, right, bottom in (recorded.crop for recorded in here):
-        if not 0 < right - left == bottom - top <= 4 * max(frame.picture.width, frame.picture.height):
+    for left, _, right, _ in (recorded.crop for recorded in here):
+        if right - left > 4 * max(frame.picture.width, frame.picture.height):
             raise InputError(
                 f"face {face.id}: the crop of frame {frame.moment.index} is not one that facesr makes"
             )
@@ -69,7 +69,7 @@ def recorded_views(face: FaceRecord, frame: Frame) -> list[View]:
 
 
 def burst_of(face: FaceRecord, views: list[View]) -> Burst:
-    if len(views) != len(face.frames) or face.anchor not in (view.moment.index for view in views):
+    if len(views) != len(face.frames):
         raise InputError(f"face {face.id}: the source does not have all of its frames")
     return Burst(tuple(sorted(views, key=lambda view: view.moment.index != face.anchor)))
 

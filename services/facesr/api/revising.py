@@ -54,8 +54,7 @@ def revise(
 
 def settings_of(manifest: Manifest, restorer: str | None = None) -> Settings:
     """Those that the result was made with. Its models' paths are not followed: a manifest is only data."""
-    known = manifest.settings.keys() & Settings.model_fields.keys() - {"detector", "restorer"}
-    return Settings.of(**{name: manifest.settings[name] for name in known}, restorer=restorer)
+    return Settings.among(manifest.settings | {"detector": None, "restorer": restorer})
 
 
 def source_for(manifest: Manifest, choice: Choice) -> SourceRecord:

@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 
 from facesr.api.methods import upscaler
-from facesr.errors import InputError, OutputError
+from facesr.errors import InputError
 from facesr.media.mlfdb import burst_folders, read_burst
-from facesr.media.results import writing_to
+from facesr.media.results import check_new, writing_to
 from facesr.media.stills import encode_png
 
 
@@ -36,8 +36,7 @@ def upscale(
     }
     enlarge = upscaler(method)
     with writing_to(out):
-        if taken := next((path for path in targets.values() if path.exists()), None):
-            raise OutputError(f"{taken} already exists; choose another folder")
+        check_new(*targets.values())
         out.mkdir(parents=True, exist_ok=True)
     result, label = Upscaled(generative=enlarge.generative), f"Enlarged by facesr: {enlarge.label}"
     for done, (folder, target) in enumerate(targets.items(), start=1):

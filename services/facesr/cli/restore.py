@@ -2,11 +2,14 @@
 
 from functools import partial
 
+import typer
+
 from facesr.cli import options
 from facesr.cli.reporting import run_and_report
 
 
 def restore(
+    context: typer.Context,
     inputs: options.Inputs,
     out: options.ResultOption,
     detector: options.DetectorOption = None,
@@ -24,16 +27,5 @@ def restore(
     from facesr.api import restoring
     from facesr.settings import Settings
 
-    settings = Settings.of(
-        detector=detector,
-        restorer=restorer,
-        fps=fps,
-        pixel_aspect=pixel_aspect,
-        max_seconds=max_seconds,
-        start_s=start_s,
-        end_s=end_s,
-        min_score=min_score,
-        min_face_px=min_face_px,
-        looks_per_s=looks_per_s,
-    )
+    settings = Settings.among(context.params)
     run_and_report(partial(restoring.restore, inputs, out, settings), inputs, out)

@@ -13,6 +13,7 @@ from facesr.errors import InputError
 
 
 def stream(
+    context: typer.Context,
     out: options.ResultOption,
     inputs: Annotated[list[str] | None, typer.Argument(metavar="INPUT...", help="As for `restore`.")] = None,
     cameras: Annotated[
@@ -43,16 +44,7 @@ def stream(
     from facesr import client
     from facesr.settings import Options
 
-    chosen = Options.of(
-        fps=fps,
-        pixel_aspect=pixel_aspect,
-        max_seconds=max_seconds,
-        start_s=start_s,
-        end_s=end_s,
-        min_score=min_score,
-        min_face_px=min_face_px,
-        looks_per_s=looks_per_s,
-    )
+    chosen = Options.among(context.params)
     inputs = [*(inputs or []), *(_cameras_in(cameras) if cameras else [])]
     roll_s = 60 * roll_minutes if roll_minutes else None
     connection = client.Client(server, token=os.environ.get("FACESR_TOKEN", "").strip(), tls=ca or tls)

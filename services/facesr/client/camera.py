@@ -4,20 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-import av
 from av.container import InputContainer
 
 from facesr.client.feeds import PacketFeed
 from facesr.errors import InputError
-from facesr.media.rtsp import open_camera
-from facesr.media.video import video_stream
+from facesr.media.video import Video, video_stream
+from facesr.settings import Settings
 
 
 class Forwarder:
     """One connection to a camera, read on a thread of its own so that a slow server cannot stall it."""
 
-    def __init__(self, container: InputContainer, name: str, reconnected: bool, stop: Event) -> None:
-        self._container, self._stop = container, stop
+    def __init__(self, camera: Video, container: InputContainer, reconnected: bool, stop: Event) -> None:
+        self._camera, self._container, self._stop, name = camera, container, stop, camera.record.name
         self._stream = stream = video_stream(container, name)
         self.feed = PacketFeed(
             name,
@@ -32,14 +31,11 @@ class Forwarder:
 
     def pump(self) -> None:
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._camera.packets(self._container, self._stream):
                 if self._stop.is_set() or not self.feed.goes_on:
                     return
-                if packet.size:
-                    self.feed.push(bytes(packet), packet.pts, packet.is_keyframe)
-            self.lost = "the camera closed the stream"
-        except (av.FFmpegError, OSError) as error:
-            self.lost = f"reading failed ({error.strerror})"
+                self.feed.push(bytes(packet), packet.pts, packet.is_keyframe)
+            self.lost = self._camera.record.ended_early
         except InputError as error:
             self.lost = str(error)
         finally:
@@ -48,8 +44,9 @@ class Forwarder:
 
 @contextmanager
 def forwarding(url: str, name: str, reconnected: bool, stop: Event) -> Iterator[Forwarder]:
-    with open_camera(url) as container:
-        forwarder = Forwarder(container, name, reconnected, stop)
+    camera = Video(url, name, Settings())
+    with camera.open() as container:
+        forwarder = Forwarder(camera, container, reconnected, stop)
         thread = Thread(target=forwarder.pump, daemon=True)
         thread.start()
         try:

@@ -60,6 +60,4 @@ class VideoFrom(Video):
         # A second early, because some formats seek by decoding time and may land late.
         with suppress(av.FFmpegError):
             container.seek(entry.stamp - round(1 / (stream.time_base or 1)), stream=stream)
-        return dropwhile(
-            lambda packet: packet.pts != entry.stamp, super()._packets(container, stream, decoder)
-        )
+        return dropwhile(lambda packet: packet.pts != entry.stamp, self.packets(container, stream))

@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace
 
 from facesr.errors import OutputError
 from facesr.media.picture import Frame, Moment, Picture
-from facesr.media.results import writing_to
+from facesr.media.results import check_new, writing_to
 from facesr.media.video import ENHANCED, open_video, video_stream
 
 _FORMATS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
@@ -33,8 +33,7 @@ def recording(source: Path, out: Path) -> Iterator["Recorder"]:
     """`out` appears only once it is whole."""
     if out.suffix.lower() not in _FORMATS:
         raise OutputError(f"{out}: name a file that ends in {', '.join(_FORMATS)}")
-    if out.exists():
-        raise OutputError(f"{out} already exists; choose a new name")
+    check_new(out)
     partial = out.with_name(f".{uuid4().hex}.partial")
     try:
         with open_video(source) as original, writing_to(out.parent):

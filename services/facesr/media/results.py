@@ -24,6 +24,11 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise OutputError(f"{folder}: cannot write there ({error.strerror})") from error
 
 
+def check_new(*paths: Path) -> None:
+    if taken := next((path for path in paths if path.exists()), None):
+        raise OutputError(f"{taken} already exists; choose another place")
+
+
 def filed(face_id: str, source: str, face: Face) -> tuple[FaceRecord, dict[str, bytes]]:
     """The face's record, and its pictures by their paths in a result folder."""
     pictures = {kind: png for kind in ImageRecord.model_fields if (png := getattr(face, kind))}

@@ -17,6 +17,8 @@ from facesr.media.limits import check_picture_size, check_readable
 # Named by their classes, these two are loaded already. Otherwise Pillow loads every format to find them.
 FORMATS = ("JPEG", "PNG", "BMP", str(TiffImageFile.format), str(WebPImageFile.format))
 _MJPEG_PROBE_BYTES = 16 * 2**20
+_DAMAGED = (OSError, SyntaxError, ValueError, TypeError, KeyError, Image.DecompressionBombError)
+"""What Pillow raises for a damaged file."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def is_still(path: Path) -> bool:
             return not _is_video(image, path)
     except (UnidentifiedImageError, InputError):
         return False
-    except (OSError, ValueError, Image.DecompressionBombError):
+    except _DAMAGED:
         return True  # A damaged or oversized still: `read_still` names the cause.
 
 
@@ -75,7 +77,7 @@ def _read(file: Path | BytesIO, label: str, max_side_px: int | None = None) -> S
             return Still(_rgb(ImageOps.exif_transpose(image)), orientation, pages)
     except UnidentifiedImageError as error:
         raise InputError(f"{label}: not a JPEG, PNG, TIFF, BMP or WebP picture") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except _DAMAGED as error:
         raise InputError(f"{label}: the picture cannot be read ({error})") from error
 
 

@@ -116,7 +116,12 @@ class Video:
     def _packets(
         self, container: InputContainer, stream: av.VideoStream, decoder: Decoder
     ) -> Iterator["av.Packet[av.VideoStream]"]:
-        """A broken end is noted, not raised."""
+        return self.packets(container, stream)
+
+    def packets(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator["av.Packet[av.VideoStream]"]:
+        """A broken end is noted in the record, not raised."""
         try:
             yield from (packet for packet in container.demux(stream) if packet.size)
         except (av.FFmpegError, OSError) as error:

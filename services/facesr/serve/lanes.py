@@ -18,23 +18,23 @@ _TRITON_THREADS = 16
 
 class Lanes:
     def __init__(self, model: Model, triton: str | None) -> None:
-        self._runtime: Runtime
+        self.runtime: Runtime
         if triton:
             from facesr.models.triton import TritonRuntime
 
-            self._runtime = TritonRuntime(model, triton)
+            self.runtime = TritonRuntime(model, triton)
         else:
-            self._runtime = LocalRuntime(model)
+            self.runtime = LocalRuntime(model)
         self._lanes = {large: ThreadPoolExecutor(_TRITON_THREADS if triton else 1) for large in (False, True)}
 
     async def describe(self) -> ModelRecord:
-        return await asyncio.to_thread(model_record, self._runtime)
+        return await asyncio.to_thread(model_record, self.runtime)
 
-    async def run(self, work: Callable[[Runtime], _Result], large: bool) -> tuple[_Result, float]:
+    async def run(self, work: Callable[[], _Result], large: bool) -> tuple[_Result, float]:
         """The result, and the seconds that it took once it had a thread."""
 
         def timed() -> tuple[_Result, float]:
             started = time.perf_counter()
-            return work(self._runtime), time.perf_counter() - started
+            return work(), time.perf_counter() - started
 
         return await asyncio.get_running_loop().run_in_executor(self._lanes[large], timed)

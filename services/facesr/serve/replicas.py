@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from facesr.api.describe import FUSED, RESTORED, make_face
 from facesr.arrays import Floats, Pixels
@@ -10,7 +11,6 @@ from facesr.boxes import Detections
 from facesr.errors import UnavailableError
 from facesr.media.stills import encode_png
 from facesr.models.catalogue import find_model
-from facesr.models.runtime import Runtime
 from facesr.pipeline import Passage, aligned, checked
 from facesr.record import Face, ModelRecord
 from facesr.serve.lanes import Lanes
@@ -34,9 +34,6 @@ class Look:
     @property
     def is_large(self) -> bool:
         return sum(region.rgb.size for region in self.regions) > 3 * _LARGE_LOOK_PIXELS
-
-    def search(self, runtime: Runtime) -> Detections:
-        return Detector(runtime)(self.regions, self.min_score)
 
 
 @dataclass(frozen=True)
@@ -62,26 +59,30 @@ class _Replica:
 class DetectorReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
         self._lanes = Lanes(find_model("detector", settings.pipeline.detector), settings.triton)
+        self._detect = Detector(self._lanes.runtime)
 
     async def search(self, looks: list[Look]) -> list[tuple[Detections, float]]:
-        return await asyncio.gather(*(self._lanes.run(look.search, look.is_large) for look in looks))
+        return await asyncio.gather(
+            *(self._lanes.run(partial(self._detect, it.regions, it.min_score), it.is_large) for it in looks)
+        )
 
 
 class RestorerReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
         self._lanes = Lanes(find_model("restorer", settings.pipeline.restorer), settings.triton)
+        self._restore = Restorer(self._lanes.runtime)
 
     async def face(self, passage: Passage, settings: Settings) -> tuple[Face, float]:
         large = len(passage.burst.views[0].rgb) > _LARGE_CROP_PX
-        return await self._lanes.run(lambda runtime: make_face(passage, Restorer(runtime), settings), large)
+        return await self._lanes.run(partial(make_face, passage, self._restore, settings), large)
 
     async def enlarge(
         self, frames: list[Pixels], anchor: int, face: Floats, score: float
     ) -> tuple[Enlarged, float]:
-        def work(runtime: Runtime) -> Enlarged:
+        def work() -> Enlarged:
             alignment, stack = aligned(frames, anchor)
             used = alignment.positions
-            restored, fidelity, reason = checked(stack, face, score, used, Restorer(runtime))
+            restored, fidelity, reason = checked(stack, face, score, used, self._restore)
             png = None if restored is None else encode_png(restored, RESTORED)
             return Enlarged(
                 encode_png(fuse(stack), FUSED), png, used, reason, fidelity.db if fidelity else None

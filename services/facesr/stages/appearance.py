@@ -8,6 +8,7 @@ import numpy as np
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
 from facesr.media.picture import Picture
+from facesr.stages.quality import is_grey
 
 _PATCH_PX = 20
 """A face is compared at about this size, whatever its own."""
@@ -103,5 +104,9 @@ class Head:
         inner = self._zoomed[1][_HEAD_SHIFT_PX:-_HEAD_SHIFT_PX, _HEAD_SHIFT_PX:-_HEAD_SHIFT_PX]
         if any_light:
             inner = (inner - _BLACK) * (other._brightness / self._brightness) + _BLACK
+        theirs = other._zoomed
+        if any_light and is_grey(self._rgb) != is_grey(other._rgb):
+            # The camera has switched between day and night.
+            inner, theirs = inner[..., 0], [zoomed[..., 0] for zoomed in theirs]
         spread = _spread(inner)
-        return max(_best_match(zoomed, inner, spread)[1] for zoomed in other._zoomed)
+        return max(_best_match(zoomed, inner, spread)[1] for zoomed in theirs)

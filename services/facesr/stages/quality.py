@@ -6,6 +6,7 @@ import numpy as np
 from facesr import boxes
 from facesr.arrays import Floats, Pixels
 
+_GREY_SPREAD = 1.5
 _AMPLE_PX = 100
 """Past this size, more pixels count for less and less."""
 
@@ -29,6 +30,12 @@ def visibility(box: Floats, others: Floats, width: int, height: int) -> float:
     if len(others):
         seen *= 1 - min(0.7, float(boxes.intersection(box[None], others).sum()) / whole)
     return float(seen**3)
+
+
+def is_grey(rgb: Pixels) -> bool:
+    """As night footage is, perhaps with a cast."""
+    colour = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)[..., 1:]
+    return bool(colour.std(axis=(0, 1)).max() < _GREY_SPREAD)
 
 
 def detail(face: Pixels) -> float:

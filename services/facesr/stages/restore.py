@@ -9,13 +9,13 @@ import numpy as np
 from facesr.arrays import Floats, Pixels, to_pixels
 from facesr.models.runtime import Runtime
 from facesr.models.shapes import MAX_FRAMES, TILES, smallest_holding
+from facesr.stages.quality import is_grey
 
 _MULTIPLE_PX = 16
 _TILE_PX = TILES[-1][0]
 _MARGIN_PX = 32
 _MIRRORED_UP_TO_PX = 96
 """A stack this small is also restored mirrored, and the two are averaged. It needs most and costs least."""
-_GREY_LEVELS = 3
 
 
 class Restorer:
@@ -27,7 +27,8 @@ class Restorer:
         correction = tiled(stack, self._correction)
         if max(stack.shape[1:3]) <= _MIRRORED_UP_TO_PX:
             correction = (correction + tiled(stack[:, :, ::-1], self._correction)[:, ::-1]) / 2
-        if _is_grey(stack[0]):
+        if is_grey(stack[0]):
+            # Night footage must not gain colour.
             correction = cv2.cvtColor(correction, cv2.COLOR_RGB2GRAY)[..., None]
         return to_pixels(stack[0] + correction)
 
@@ -65,9 +66,3 @@ def _tiles(length_px: int) -> list[tuple[int, int]]:
     step = _TILE_PX - 2 * _MARGIN_PX
     starts = range(0, max(length_px - 2 * _MARGIN_PX, 1), step)
     return [(start, _MARGIN_PX if start else 0) for start in starts]
-
-
-def _is_grey(rgb: Pixels) -> bool:
-    """Night footage is grey, perhaps with a cast, and must not gain colour."""
-    colour = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)[..., 1:]
-    return bool(colour.std(axis=(0, 1)).max() < _GREY_LEVELS / 2)

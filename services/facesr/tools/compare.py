@@ -126,8 +126,8 @@ def faces_in(path: Path, finder: FaceFinder) -> list[Shown]:
 def shown_in_result(folder: Path, face: FaceRecord, kind: str | None = None) -> tuple[Path, Shown]:
     """The face's picture of that kind; by default `restored`, or `fused` where that was withheld."""
     path = folder / (getattr(face.images, kind or "restored") or face.images.fused)
-    if not path.resolve().is_relative_to(folder.resolve()):
+    if "\0" in str(path) or not path.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{folder / MANIFEST}: it names a picture outside its folder")
-    anchor = next(frame for frame in face.frames if frame.index == face.anchor)
+    anchor = face.anchor_frame
     rgb, (left, top, right, _) = read_still(path).rgb, anchor.crop
     return path, Shown(rgb, (np.array(anchor.box) - (left, top, left, top)) * rgb.shape[1] / (right - left))

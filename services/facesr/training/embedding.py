@@ -22,14 +22,19 @@ _COSINE_MARGIN, _SHARPNESS = 0.2, 24
 
 class EmbeddingTask(Task):
     def __init__(self, recipe: EmbedderRecipe, data: Path) -> None:
-        records = [record for name in recipe.data for record in read_shards(data / name)]
+        packs = [list(read_shards(data / name)) for name in recipe.data]
+        records = [record for pack in packs for record in pack]
         self._faces = [record["face"] for record in records]
         _, self._people, counts = np.unique(
             [record["person"] for record in records], return_inverse=True, return_counts=True
         )
         # Someone with hundreds of photographs must not be most of what it learns.
         weights = np.minimum(1, 12 / counts[self._people])
-        self._chances = weights / weights.sum()
+        by_pack = np.split(weights, np.cumsum([len(pack) for pack in packs[:-1]], dtype=int))
+        shared = np.concatenate(
+            [own / own.sum() * it for own, it in zip(by_pack, recipe.data.values(), strict=True)]
+        )
+        self._chances = shared / shared.sum()
         self._held_out = held_out_records(data, recipe.data, 1024)
         self._centres = nn.Linear(DIMENSIONS, len(counts), bias=False)
         self.network = recipe.build()

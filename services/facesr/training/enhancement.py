@@ -13,7 +13,7 @@ from facesr.tools.references import MAX_REFERENCES, helpers
 from facesr.training.data.shards import Record, read_shards
 from facesr.training.losses import PictureLosses
 from facesr.training.recipe import EnhancerRecipe
-from facesr.training.task import Batch, Task, held_out_records
+from facesr.training.task import Batch, Task, gain_db, held_out_records
 
 _PATCH_CELLS = 20
 _REFERENCE_PX = 96
@@ -46,11 +46,7 @@ class EnhancementTask(Task):
         gains = []
         for record in self._held_out:
             batch = self.batched([record | helpers(record["references"], record["maps"])], here=True)
-            before, after = (
-                (picture - batch["truth"]).square().mean()
-                for picture in (batch["frame"].float(), self._mended(batch))
-            )
-            gains.append(10 * float((before / after).log10()))
+            gains.append(gain_db(batch["frame"], self._mended(batch), batch["truth"]))
         return {"db": float(np.mean(gains))} if gains else {}
 
     def _mended(self, batch: Batch) -> Tensor:

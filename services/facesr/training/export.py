@@ -10,7 +10,7 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
-from facesr.errors import OutputError
+from facesr.media.results import check_new
 from facesr.models.catalogue import DESCRIBED, GENERATIVE, INPUTS, OUTPUT, RANGES
 from facesr.models.shapes import MAX_FRAMES
 from facesr.training.checkpoint import read_checkpoint
@@ -52,8 +52,7 @@ def _example(recipe: Recipe) -> tuple[torch.Tensor, ...]:
 
 
 def export(run: Path, out: Path) -> None:
-    if out.exists():
-        raise OutputError(f"{out} already exists; choose a new name")
+    check_new(out)
     saved = read_checkpoint(run)
     role, network = saved.recipe.role, saved.recipe.build()
     # A layer that the run's release lacked starts out silent.

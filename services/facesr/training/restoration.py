@@ -15,7 +15,7 @@ from facesr.stages.align import SCALE, enlarge
 from facesr.training.data.shards import Record, read_shards
 from facesr.training.losses import PictureLosses
 from facesr.training.recipe import RestorerRecipe, UpscalerRecipe
-from facesr.training.task import Batch, Task, held_out_records
+from facesr.training.task import Batch, Task, gain_db, held_out_records
 
 _CLEAN_SHARE = 0.17
 
@@ -55,12 +55,10 @@ class RestorationTask(Task):
         gains: dict[str, list[float]] = {}
         for record in self._held_out:
             batch = self.batched([self._sample(record)], here=True)
-            before, after = (
-                (picture - batch["label"]).square().mean() + 1e-3
-                for picture in (batch["bicubic"].float(), self._restored(batch))
-            )
             kind = "paper_db" if record["paper"] else "cctv_db"
-            gains.setdefault(kind, []).append(10 * float((before / after).log10()))
+            gains.setdefault(kind, []).append(
+                gain_db(batch["bicubic"], self._restored(batch), batch["label"])
+            )
         return {kind: float(np.mean(gains[kind])) for kind in sorted(gains)}
 
     def _restored(self, batch: Batch) -> Tensor:
@@ -83,7 +81,7 @@ def _varied(record: Record, length: int, rng: Generator) -> Record:
     """Sometimes with fewer frames, sometimes badly aligned, and sometimes with no damage at all."""
     held = len(record["frames"])
     # Most lone frames must be damaged ones, or the network takes any lone frame for a clean one.
-    count = min(length, int(rng.choice([held, 1, rng.integers(1, held + 1)], p=[0.76, 0.12, 0.12])))
+    count = min(length, int(rng.choice([held, 1, int(rng.integers(1, held + 1))], p=[0.76, 0.12, 0.12])))
     chosen = [0, *sorted(rng.permutation(np.arange(1, held))[: count - 1])]
     varied = record | {name: record[name][chosen] for name in ("frames", "warps", "flows")}
     if rng.random() < 0.05:

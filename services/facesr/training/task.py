@@ -51,6 +51,12 @@ class Task(ABC):
         }
 
 
+def gain_db(before: Tensor, after: Tensor, truth: Tensor) -> float:
+    """In PSNR."""
+    errors = [(picture.float() - truth).square().mean() + 1e-3 for picture in (before, after)]
+    return 10 * float((errors[0] / errors[1]).log10())
+
+
 def held_out_records(data: Path, names: Iterable[str], most: int = 128) -> list[Record]:
     """Up to `most` from each pack, evenly spread."""
     chosen = []

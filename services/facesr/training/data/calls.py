@@ -1,5 +1,6 @@
 """Packs compressed faces with their truth and references, for RTFVE."""
 
+import logging
 import zlib
 from collections.abc import Iterable, Iterator
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from facesr import boxes
+from facesr.errors import InputError
 from facesr.evaluation import damage
 from facesr.evaluation.calls import Call, largest_face, read_call
 from facesr.media.people import Person
@@ -23,7 +25,12 @@ def calls_of(people: Iterable[Person], find_faces: FindFaces, each: int) -> Iter
     for name, paths in people:
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         for path in (path for path in paths if not is_still(path)):
-            if call := read_call(path, find_faces, rng.uniform(140, 270)):
+            try:
+                call = read_call(path, find_faces, rng.uniform(140, 270))
+            except InputError as error:
+                logging.getLogger(__name__).warning("left out %s", error)
+                continue
+            if call:
                 for _ in range(each):
                     yield from _records(call, find_faces, rng)
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from facesr.models.anchors import CHANNELS, LEVELS
 from facesr.training.networks import efficientnet
+from facesr.training.networks.layers import normed
 
 
 class DetectorShape(BaseModel):
@@ -32,19 +33,10 @@ class DetectorShape(BaseModel):
         return len(LEVELS) if self.b4 else 4
 
 
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, spread: int = 1) -> nn.Module:
-    padding = (spread * (kernel - 1) - stride + 2) // 2 if kernel > 1 else 0
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, padding, spread, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
-
-
 class _Residual(nn.Module):
     def __init__(self, width: int, spread: int = 1) -> None:
         super().__init__()
-        self.body = _conv(width, width, spread=spread)
+        self.body = normed(width, width, spread=spread)
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.add(x, self.body(x))
@@ -74,21 +66,21 @@ class EfficientSRFace(nn.Module):
     def __init__(self, shape: DetectorShape) -> None:
         super().__init__()
         widths, necks = shape.widths, shape.neck_widths
-        entries = [_conv(3, widths[0], 6, 4)]
-        entries += [_conv(widths[i - 1], widths[i], stride=2) for i in range(1, 4)]
+        entries = [normed(3, widths[0], 6, 4)]
+        entries += [normed(widths[i - 1], widths[i], stride=2) for i in range(1, 4)]
         self.trunk = nn.ModuleList(
             nn.Sequential(entry, *(_Residual(width) for _ in range(depth)))
             for entry, width, depth in zip(entries, widths, shape.depths, strict=True)
         )
         self.backbone = efficientnet.EfficientNetB4() if shape.b4 else None
         self.adapters = nn.ModuleList(map(_adapter, efficientnet.WIDTHS, widths) if shape.b4 else ())
-        self.lateral = nn.ModuleList(_conv(w, n, 1) for w, n in zip(widths, necks, strict=True))
+        self.lateral = nn.ModuleList(normed(w, n, 1) for w, n in zip(widths, necks, strict=True))
         self.receptive_field = _Residual(necks[3], spread=2)
-        self.down = nn.ModuleList(_conv(necks[i + 1], necks[i], 1) for i in range(3))
-        self.blend = nn.ModuleList(_conv(neck, neck) for neck in necks)
-        self.up = nn.ModuleList(_conv(necks[i], necks[i + 1], stride=2) for i in range(3))
+        self.down = nn.ModuleList(normed(necks[i + 1], necks[i], 1) for i in range(3))
+        self.blend = nn.ModuleList(normed(neck, neck) for neck in necks)
+        self.up = nn.ModuleList(normed(necks[i], necks[i + 1], stride=2) for i in range(3))
         self.attention = nn.ModuleList([nn.Identity(), *(_Attention(n) for n in necks[1:])])
-        self.towers = nn.ModuleList(_conv(neck, neck) for neck in necks)
+        self.towers = nn.ModuleList(normed(neck, neck) for neck in necks)
         heads = [nn.Conv2d(neck, CHANNELS, 1) for neck in necks]
         heads += [nn.Conv2d(necks[3], CHANNELS, 1) for _ in range(4, shape.levels)]
         for head in heads:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facesr.training.networks.layers import Skip
+from facesr.training.networks.layers import Skip, normed
 
 FACE_PX = 64
 DIMENSIONS = 128
@@ -19,18 +19,15 @@ class EmbedderShape(BaseModel):
     widths: tuple[int, int, int, int] = (32, 64, 96, 128)
 
 
-def _normed(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
-    layer = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
 class Embedder(nn.Module):
     """(n, 64, 64, 3) RGB faces in 0..255 to vectors of length 1."""
 
     def __init__(self, shape: EmbedderShape) -> None:
         super().__init__()
         steps = pairwise((3, *shape.widths))
-        self.stages = nn.Sequential(*(nn.Sequential(_normed(a, b, 2), Skip(_normed(b, b))) for a, b in steps))
+        self.stages = nn.Sequential(
+            *(nn.Sequential(normed(a, b, stride=2), Skip(normed(b, b))) for a, b in steps)
+        )
         self.head = nn.Sequential(
             nn.Conv2d(shape.widths[-1], DIMENSIONS, FACE_PX // 16, bias=False), nn.BatchNorm2d(DIMENSIONS)
         )

@@ -1,4 +1,4 @@
-"""The parts that the restoring networks share."""
+"""The parts that the networks share."""
 
 from typing import Any, ClassVar
 
@@ -57,6 +57,15 @@ def activated(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain:
     layer = conv(inputs, outputs, kernel, stride)
     nn.init.kaiming_normal_(layer.weight, a=0.5).data.mul_(gain)
     return nn.Sequential(layer, nn.LeakyReLU(0.1, inplace=True))
+
+
+def normed(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, spread: int = 1) -> nn.Module:
+    padding = (spread * (kernel - 1) - stride + 2) // 2 if kernel > 1 else 0
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, spread, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
 
 
 def sub_pixel(inputs: int, outputs: int, kernel: int = 3) -> nn.Module:
