@@ -1,13 +1,18 @@
 """Shares work between the processor's cores. The decoder, the models and OpenCV all let go of the GIL."""
 
+import ctypes
 import os
+import platform
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from facesr.errors import InputError
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_M_ARENA_MAX = -8
 _MOST_LANES = 4
 """Each takes memory, and more would wait for the GIL."""
 
@@ -15,6 +20,12 @@ _MOST_LANES = 4
 def lane_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_LANES)
+
+
+def share_one_heap() -> None:
+    """For a process of our own. glibc gives each thread a heap, and what one frees, another cannot use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def in_order(
@@ -31,6 +42,19 @@ def in_order(
             yield waiting.popleft().result()
     finally:
         wait([future for future in waiting if not future.cancel()])
+
+
+def each_or_error(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result | InputError]:
+    """On every core, in order. An item that cannot be read gives its error, and stops no other."""
+
+    def tried(item: _Item) -> _Result | InputError:
+        try:
+            return work(item)
+        except InputError as error:
+            return error
+
+    with ThreadPoolExecutor(lane_count()) as pool:
+        yield from in_order(pool, tried, items, 2 * lane_count())
 
 
 def in_advance(items: Iterator[_Item], ahead: int) -> Generator[_Item, None, None]:

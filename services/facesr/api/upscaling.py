@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from facesr.api.methods import upscaler
+from facesr.cores import each_or_error
 from facesr.errors import InputError
 from facesr.media.mlfdb import burst_folders, read_burst
 from facesr.media.results import check_new, writing_to
@@ -39,13 +40,17 @@ def upscale(
         check_new(*targets.values())
         out.mkdir(parents=True, exist_ok=True)
     result, label = Upscaled(generative=enlarge.generative), f"Enlarged by facesr: {enlarge.label}"
-    for done, (folder, target) in enumerate(targets.items(), start=1):
-        try:
-            png = encode_png(enlarge(*read_burst(folder)), label)
-            with writing_to(out):
-                target.write_bytes(png)
-            result.written.append(target)
-        except InputError as error:
-            result.failures.append(str(error))
+
+    def write(folder: Path) -> Path:
+        png = encode_png(enlarge(*read_burst(folder)), label)
+        with writing_to(out):
+            targets[folder].write_bytes(png)
+        return targets[folder]
+
+    for done, outcome in enumerate(each_or_error(write, targets), start=1):
+        if isinstance(outcome, InputError):
+            result.failures.append(str(outcome))
+        else:
+            result.written.append(outcome)
         on_progress(done, len(targets))
     return result

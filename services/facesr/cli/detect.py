@@ -17,16 +17,15 @@ def detect(
 ) -> None:
     """Find the faces in still pictures."""
     from facesr.api.detecting import FaceFinder
+    from facesr.cores import each_or_error
     from facesr.errors import InputError
     from facesr.settings import Settings
 
     find_faces = FaceFinder(Settings.of(detector=detector, min_score=min_score))
     total = failed = 0
-    for image in tracked("Detecting", images):
-        try:
-            found = find_faces(image)
-        except InputError as error:
-            complain(str(error))
+    for image, found in zip(tracked("Detecting", images), each_or_error(find_faces, images), strict=True):
+        if isinstance(found, InputError):
+            complain(str(found))
             failed += 1
             continue
         total += len(found)

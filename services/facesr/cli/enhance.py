@@ -22,8 +22,10 @@ def enhance(
     caption: Annotated[bool, typer.Option(help="Say in each frame that the video is enhanced.")] = True,
 ) -> None:
     """Mend the faces in a video, for watching. It adds detail, so the result is not evidence."""
+    from facesr.cores import share_one_heap
     from facesr.tools import enhance as tool
 
+    share_one_heap()
     with progress_bar() as show:
         result = tool.enhance(
             video,

@@ -25,7 +25,9 @@ def restore(
 ) -> None:
     """Write one restored still of each person's face, with a record and a report."""
     from facesr.api import restoring
+    from facesr.cores import share_one_heap
     from facesr.settings import Settings
 
+    share_one_heap()
     settings = Settings.among(context.params)
     run_and_report(partial(restoring.restore, inputs, out, settings), inputs, out)

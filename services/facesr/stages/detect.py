@@ -44,9 +44,11 @@ class _Pyramid:
     step: int
     largest_px: float
     """Larger faces are taken from a smaller copy, where the network finds as many with fewer false ones."""
+    tile_px: int
+    """A larger region is cut up, where any shape will do. It bounds the memory that each core takes."""
 
 
-_PYRAMIDS = {4: _Pyramid(4, 135), len(anchors.LEVELS): _Pyramid(2, 700)}
+_PYRAMIDS = {4: _Pyramid(4, 135, 1344), len(anchors.LEVELS): _Pyramid(2, 700, mosaic.MAX_SIDE_PX)}
 """By the network's levels of anchors: the small one's is quick, and B4's thorough."""
 
 Detect = Callable[[Sequence[Region], float], Detections]
@@ -65,7 +67,8 @@ class Detector:
 
     def __call__(self, regions: Sequence[Region], min_score: float) -> Detections:
         """The faces in regions of one picture, best first, in the picture's pixels."""
-        pieces = [piece for region in regions for piece in _pieces(region, self._pyramid.step)]
+        tile_px = self._pyramid.tile_px if self.runtime.any_shape else mosaic.MAX_SIDE_PX
+        pieces = [piece for region in regions for piece in _pieces(region, self._pyramid.step, tile_px)]
         found = []
         for canvas, places in mosaic.pack([piece.region.rgb for piece in pieces], self.runtime.any_shape):
             predictions = self.runtime({"images": canvas[None]})[0]
@@ -142,11 +145,11 @@ def _owned(
     return seen.moved(shrink[:, None, None], (origin - corner * shrink[:, None])[:, None])[kept]
 
 
-def _pieces(region: Region, step: int) -> Iterator[_Piece]:
+def _pieces(region: Region, step: int, tile_px: int) -> Iterator[_Piece]:
     rgb, shrink = region.rgb, 1
     while True:
         height, width = rgb.shape[:2]
-        for (top, bottom), (left, right) in product(_spans(height), _spans(width)):
+        for (top, bottom), (left, right) in product(_spans(height, tile_px), _spans(width, tile_px)):
             inner = (left > 0, top > 0, right < width, bottom < height)
             cut = tuple(a or b for a, b in zip(region.cut, inner, strict=True))
             origin = region.left + left * shrink, region.top + top * shrink
@@ -157,9 +160,9 @@ def _pieces(region: Region, step: int) -> Iterator[_Piece]:
         shrink *= step
 
 
-def _spans(length_px: int) -> list[tuple[int, int]]:
+def _spans(length_px: int, tile_px: int) -> list[tuple[int, int]]:
     """Equal, overlapping spans that cover the length and each fit a canvas."""
-    room_px = mosaic.MAX_SIDE_PX - _TILE_OVERLAP_PX
+    room_px = tile_px - _TILE_OVERLAP_PX
     count = max(1, -(-(length_px - _TILE_OVERLAP_PX) // room_px))
     if count == 1:
         return [(0, length_px)]
