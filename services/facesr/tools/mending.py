@@ -14,7 +14,7 @@ from facesr.tools.references import helpers, locate, window
 
 DESCRIBING = Part(INPUTS["enhancer"][:1], DESCRIBED)
 _MENDING = Part(INPUTS["enhancer"][1:], OUTPUT["enhancer"])
-_FADE_SHARE = 0.08
+_FADE_SHARE = 0.05
 
 
 class Mender:

@@ -13,7 +13,7 @@ from facesr.models.shapes import ENHANCER_CELL_PX
 MAX_REFERENCES = 2
 """At a time. A third adds 0.02 dB, and a fifth to the time."""
 MIN_FACE_PX = 48
-_CONTEXT = 1.2
+_CONTEXT = 1.1
 _REFERENCE_CONTEXT = 1.6
 _MULTIPLE_PX = 2 * ENHANCER_CELL_PX
 _FLOW_PX = 112
@@ -47,6 +47,7 @@ def locate(frame: Pixels, face: Floats, references: Sequence[Pixels] | Pixels) -
     grid = (np.dstack(list(np.indices(cells[::-1], np.float32))[::-1]) + 0.5) * ENHANCER_CELL_PX - 0.5
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(0)
+    flow.setPatchStride(5)
     flow.setGradientDescentIterations(5)
     flow.setVariationalRefinementIterations(0)
     maps = []
