@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from facesr.arrays import Pixels
+from facesr.evaluation import damage
 from facesr.models.catalogue import INPUTS
 from facesr.models.shapes import MAX_FRAMES
 from facesr.stages.align import SCALE, enlarge
@@ -17,7 +18,7 @@ from facesr.training.losses import PictureLosses
 from facesr.training.recipe import RestorerRecipe, UpscalerRecipe
 from facesr.training.task import Batch, Task, gain_db, held_out_records
 
-_CLEAN_SHARE = 0.17
+_CLEAN_SHARE = 0.25
 
 
 class RestorationTask(Task):
@@ -87,10 +88,12 @@ def _varied(record: Record, length: int, rng: Generator) -> Record:
     if rng.random() < 0.05:
         varied["warps"][1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
     elif rng.random() < _CLEAN_SHARE and not record["paper"]:
-        label = _closer(record["label"], rng.choice([1, rng.uniform(1, 2.5)]))
+        label = _closer(record["label"], max(1, rng.uniform(0.4, 3.5)))
+        # Even good footage has been compressed a little.
+        label = damage.jpeg(label, int(rng.integers(80, 98))) if rng.random() < 0.5 else label
         clean = cv2.resize(label, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
         # As from a photograph, or from a person who keeps still.
-        anchors = [0] * rng.choice([1, count])
+        anchors = [0] * rng.choice([1, 1, 1, count])
         varied |= {
             "label": label,
             "frames": clean[None][anchors],

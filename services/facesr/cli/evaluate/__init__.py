@@ -12,6 +12,7 @@ for command in (
     restoring.bursts,
     restoring.mlfdb,
     restoring.groups,
+    restoring.clean,
     restoring.fidelity,
     detecting.wider,
     detecting.fddb,

@@ -68,13 +68,13 @@ def mlfdb(
 ) -> None:
     """The MLFDB paper's Tables 2 and 3. Needs the `train` and `compare` extras."""
     from facesr.api.methods import METHODS
-    from facesr.errors import OutputError
     from facesr.evaluation import bursts as scoring
     from facesr.evaluation.mlfdb import contact_sheet, means, penalties
+    from facesr.media.results import check_new
     from facesr.media.stills import encode_png
 
-    if sheet and sheet.exists():
-        raise OutputError(f"{sheet} already exists; choose a new name")
+    if sheet:
+        check_new(sheet)
     measures = [scoring.pixels, scoring.sharpness, scoring.identity()]
     made = list(_attempts([folder], method or METHODS))
     table = means(scoring.score(made, measures))
@@ -91,6 +91,17 @@ def groups(folders: Sets, restorer: RestorerOption = None) -> None:
 
     method = restorer or "unet-geu2"
     print_table(by_group(_attempts(folders, ["bicubic", method]), Path(method).name))
+
+
+def clean(
+    pictures: Annotated[list[Path], typer.Argument(help="Sharp pictures of large faces.")],
+    restorer: RestorerOption = None,
+) -> None:
+    """The restorer's gain over bicubic on large faces that have no damage."""
+    from facesr.api.methods import upscaler
+    from facesr.evaluation.clean import score_clean
+
+    print_table(score_clean(tracked("Scoring", pictures), upscaler(restorer)))
 
 
 def fidelity(
