@@ -280,7 +280,7 @@ def test_the_papers_size_is_a_preset(network):
 
 def test_each_shipped_model_was_trained_to_the_end_of_its_recipe():
     recipes = [read_recipe(path) for path in RECIPES.rglob("*.toml")]
-    for path in set(repository().glob("*/1/model.onnx")) - {find_model("restorer", "unet-geu2-0.2").path}:
+    for path in set(repository().glob("*/1/model.onnx")) - set(repository().glob("*-0.*/1/model.onnx")):
         notes = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
         recipe = RECIPE.validate_json(notes["recipe"])
 

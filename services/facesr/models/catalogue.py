@@ -34,7 +34,7 @@ RANGES = "input_ranges"
 _UPSCALERS = ("srcnn", "espcn", "fsrcnn", "edsr", "srgan", "esrgan", "unet-resblock", "unet-geu", "unet-geu3")
 SHIPPED: dict[Role, dict[str, str]] = {
     "detector": {"small": "efficientsrface-small", "b4": "efficientsrface-b4"},
-    "restorer": {"unet-geu2": "unet-geu2", "unet-geu2-0.2": "unet-geu2-0.2"},
+    "restorer": {name: name for name in ("unet-geu2", "unet-geu2-0.3", "unet-geu2-0.2")},
     "upscaler": {name: name for name in _UPSCALERS},
     "enhancer": {"rtfve": "rtfve"},
     "embedder": {"faceloss": "faceloss-embedder"},
@@ -48,7 +48,7 @@ _CLIPS = (
 TRAINED_ON = {
     "efficientsrface-small": _PHOTOGRAPHS,
     "efficientsrface-b4": f"{_PHOTOGRAPHS} Its backbone was trained on ImageNet.",
-    "unet-geu2": f"Faces from LFW, WIDER FACE, FDDB and {_CLIPS}",
+    **dict.fromkeys(["unet-geu2", "unet-geu2-0.3"], f"Faces from LFW, WIDER FACE, FDDB and {_CLIPS}"),
     "unet-geu2-0.2": f"Faces from LFW, WIDER FACE and {_CLIPS}",
 }
 """For reports. The model cards have the rest."""
