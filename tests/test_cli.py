@@ -77,6 +77,21 @@ def test_a_disk_that_takes_no_more_gets_one_line(cli, tmp_path, clip):
     assert not (tmp_path / "case").exists()
 
 
+@pytest.mark.parametrize("cache", ["whole", "cut", "unwritable"])
+def test_kept_models_give_the_same_pictures_whatever_became_of_them(cli, tmp_path, clip, cache):
+    def pictures(out, home):
+        assert cli("restore", clip, "--out", out, before=["env", f"XDG_CACHE_HOME={home}"]).returncode == 0
+        return {path.name: path.read_bytes() for path in (tmp_path / out / "faces").iterdir()}
+
+    first = pictures("first", tmp_path / "cache")
+    kept = list(tmp_path.glob("cache/facesr/*"))
+    for path in kept * (cache == "cut"):
+        path.write_bytes(path.read_bytes()[:5000])
+
+    assert len(kept) == 2
+    assert pictures("second", clip if cache == "unwritable" else tmp_path / "cache") == first
+
+
 def test_a_terminal_shows_progress(tmp_path, clip):
     reader, terminal = pty.openpty()
     command = [sys.executable, "-m", "facesr", "restore", clip, "--out", tmp_path]

@@ -33,10 +33,10 @@ def around(middle: Floats, sides: Floats | float) -> Floats:
 
 def intersection(first: Floats, second: Floats) -> Floats:
     """Shared area of each pair: (n, 4) and (m, 4) give (n, m)."""
-    low = np.maximum(first[:, None, :2], second[None, :, :2])
-    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    sides = np.maximum(high - low, 0)
-    return np.asarray(sides[..., 0] * sides[..., 1])
+    left, top, right, bottom = first.T[..., None]
+    across = np.minimum(right, second[:, 2]) - np.maximum(left, second[:, 0])
+    down = np.minimum(bottom, second[:, 3]) - np.maximum(top, second[:, 1])
+    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
 
 
 def iou(first: Floats, second: Floats) -> Floats:

@@ -58,20 +58,25 @@ class Picture:
     def rgb(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         """A copy of a rectangle. Past the picture's edge, the edge's pixels repeat."""
         height, width = self.planes[0].shape
+        if 0 <= left < right <= width and 0 <= top < bottom <= height:
+            return self._within(left, top, right, bottom)
         x1, y1 = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
         x2, y2 = max(min(right, width), x1 + 1), max(min(bottom, height), y1 + 1)
-        x_shift, y_shift = int(self.planes[1].shape[1] < width), int(self.planes[1].shape[0] < height)
-        parts = [self.planes[0][y1:y2, x1:x2]]
-        for plane in self.planes[1:]:
-            part = plane[y1 >> y_shift : (y2 + y_shift) >> y_shift, x1 >> x_shift : (x2 + x_shift) >> x_shift]
-            if x_shift or y_shift:
-                part = cv2.resize(part, None, None, 1 + x_shift, 1 + y_shift, cv2.INTER_NEAREST)
-            parts.append(part[y1 & y_shift :, x1 & x_shift :][: y2 - y1, : x2 - x1])
-        rgb = cv2.transform(cv2.merge(parts), self.to_rgb)
-        if (x1, y1, x2, y2) == (left, top, right, bottom):
-            return rgb
         rows = np.clip(np.arange(top, bottom), y1, y2 - 1) - y1
-        return rgb.take(rows, axis=0).take(np.clip(np.arange(left, right), x1, x2 - 1) - x1, axis=1)
+        columns = np.clip(np.arange(left, right), x1, x2 - 1) - x1
+        return self._within(x1, y1, x2, y2).take(rows, axis=0).take(columns, axis=1)
+
+    def _within(self, x1: int, y1: int, x2: int, y2: int) -> Pixels:
+        first, second, third = self.planes
+        x_shift, y_shift = second.shape[1] < first.shape[1], second.shape[0] < first.shape[0]
+        coarse = np.s_[y1 >> y_shift : (y2 + y_shift) >> y_shift, x1 >> x_shift : (x2 + x_shift) >> x_shift]
+        # The first of these three is room for the finer plane, so that one call enlarges them all.
+        merged = cv2.merge([second[coarse], second[coarse], third[coarse]])
+        if x_shift or y_shift:
+            merged = cv2.resize(merged, None, None, 1 + x_shift, 1 + y_shift, cv2.INTER_NEAREST)
+            merged = merged[y1 & y_shift :, x1 & x_shift :][: y2 - y1, : x2 - x1]
+        merged[..., 0] = first[y1:y2, x1:x2]
+        return cv2.transform(merged, self.to_rgb)
 
 
 @dataclass(frozen=True)

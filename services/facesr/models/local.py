@@ -4,15 +4,16 @@ import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import cv2
 from numpy.typing import NDArray
 
+from facesr import __version__
 from facesr.errors import ModelError
-from facesr.models import eight_bit
+from facesr.models import eight_bit, kept
 from facesr.models.catalogue import GENERATIVE, INPUTS, Model, Role
 from facesr.models.vino import openvino
 
@@ -20,6 +21,7 @@ _FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
 _KERNELS_PER_SHAPE = 30
 _SHAPES_KEPT = {"detector": 13, "restorer": 2, "upscaler": 2, "enhancer": 6}
 """The detector's canvases recur all the time; a burst's shape seldom does."""
+_KEPT_COMPILED = ("efficientsrface-small", "unet-geu2")
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,21 @@ class Part:
 _core = cache(openvino.Core)
 
 
-def compile_for_cpu(
-    path: Path, full_precision: bool = False, shapes: int = 1, part: Part | None = None
-) -> tuple[openvino.CompiledModel, str]:
-    """The model, and its precision: the fastest that suits it and this processor, or else float32."""
-    config: dict[str, Any] = {
+def _config(shapes: int) -> dict[str, Any]:
+    return {
         "INFERENCE_NUM_THREADS": 1,
         "ENABLE_CPU_PINNING": False,
         # Kernels are kept for each input shape, at several MB a shape. The default of 5000 lets a
         # long video take gigabytes.
         "CPU_RUNTIME_CACHE_CAPACITY": str(_KERNELS_PER_SHAPE * shapes),
     }
+
+
+def compile_for_cpu(
+    path: Path, full_precision: bool = False, shapes: int = 1, part: Part | None = None
+) -> tuple[openvino.CompiledModel, str]:
+    """The model, and its precision: the fastest that suits it and this processor, or else float32."""
+    config = _config(shapes)
     with _explained(path):
         graph = _core().read_model(path.read_bytes())
         if part:
@@ -81,8 +87,7 @@ class LocalRuntime:
     any_shape = True
 
     def __init__(self, model: Model, part: Part | None = None) -> None:
-        self.model = model
-        self._compile = partial(compile_for_cpu, model.path, shapes=_SHAPES_KEPT[model.role], part=part)
+        self.model, self._part = model, part
         compiled, self._precision = self._compile()
         if tuple(port.any_name for port in compiled.inputs) != (part.inputs if part else INPUTS[model.role]):
             raise ModelError(f"{model.path} is no {model.role} from `facesr export`")
@@ -98,6 +103,20 @@ class LocalRuntime:
     @property
     def description(self) -> str:
         return f"OpenVINO {openvino.get_version().split('-')[0]}, CPU, {self._precision}"
+
+    def _compile(self) -> tuple[openvino.CompiledModel, str]:
+        model, shapes = self.model, _SHAPES_KEPT[self.model.role]
+        if model.name not in _KEPT_COMPILED:
+            return compile_for_cpu(model.path, shapes=shapes, part=self._part)
+        abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        key = f"{__version__} {model.sha256} {openvino.get_version()} {self.processor} {abilities}"
+        if data := kept.read(key):
+            precision, _, blob = data.partition(b" ")
+            config = _config(shapes) | {"INFERENCE_PRECISION_HINT": precision.decode().replace("int8", "f32")}
+            return _core().import_model(blob, "CPU", config), precision.decode()
+        compiled, kind = compile_for_cpu(model.path, shapes=shapes)
+        kept.write(key, f"{kind} ".encode() + compiled.export_model().getvalue())
+        return compiled, kind
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
         try:

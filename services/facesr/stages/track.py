@@ -1,9 +1,10 @@
 """One person's passage through the picture."""
 
+from math import hypot, sqrt
+
 import cv2
 import numpy as np
 
-from facesr import boxes
 from facesr.arrays import Floats, Pixels
 from facesr.media.picture import Frame, Moment
 from facesr.stages import quality
@@ -22,7 +23,9 @@ MAX_REACH_PX = 240
 _REPEAT_LEVELS = 0.3
 """A face that differs from the last view by less than this, on average, shows nothing new."""
 _LONGEST_REPEAT_S = 0.5
-_REST_S = 0.125
+_REST_S, _SLOW_REST_S = 0.125, 0.3
+"""While her views are no better than those that are kept, a face is followed only so often, and at looks."""
+_SLOW_SPEED = 0.3
 _NEAR_SIZES, _SURE_LIKENESS = 0.08, 0.9
 """A face is most often just where it is expected, and a look there costs half as much."""
 _HEADS = 3
@@ -48,7 +51,7 @@ class Track:
         """Given when the track's first burst goes out."""
         self.given_out: tuple[float, float] | None = None
         """When a burst last went out, and its quality."""
-        self._at_s = self._followed_s = frame.moment.clock_s
+        self._at_s = self._rest_until_s = frame.moment.clock_s
         self._steps = 0
         self._repeated = False
         self._likeness = 1.0
@@ -56,7 +59,8 @@ class Track:
 
     @property
     def size_px(self) -> float:
-        return float(boxes.size(self.box))
+        left, top, right, bottom = self.box.tolist()
+        return sqrt((right - left) * (bottom - top))
 
     @property
     def is_confirmed(self) -> bool:
@@ -64,8 +68,7 @@ class Track:
         return bool(self.number) or self.evidence.confirms
 
     def rests_at(self, clock_s: float) -> bool:
-        """While her views are no better than those that are kept, a face is followed in fewer frames."""
-        return clock_s - self._followed_s < _REST_S and not self.buffer.is_improving
+        return clock_s < self._rest_until_s
 
     def expected(self, clock_s: float) -> Floats:
         x, y = (self.velocity * (clock_s - self._at_s)).tolist()
@@ -74,7 +77,7 @@ class Track:
     def follow(self, frame: Frame) -> None:
         """Move to where the last detection's pixels now are, or lose the face."""
         clock_s, size_px = frame.moment.clock_s, self.size_px
-        step_s, self._followed_s = max(clock_s - self._at_s, 1e-3), clock_s
+        step_s = max(clock_s - self._at_s, 1e-3)
         self._repeated = is_repeat(self._pixels(frame), self._last_pixels)
         if self._repeated:
             # Either the recorder repeated a frame, and she will have moved on, or she has stopped.
@@ -121,6 +124,11 @@ class Track:
             if not self._repeated:
                 worth = self._pose * visible * self._likeness
                 self.buffer.add(View.cut(frame, self.box, self._score, worth))
+        rest_s = 0.0
+        if not self.buffer.is_improving:
+            is_slow = hypot(*self.velocity.tolist()) < _SLOW_SPEED * self.size_px
+            rest_s = _SLOW_REST_S if is_slow else _REST_S
+        self._rest_until_s = frame.moment.clock_s + rest_s
 
     def _pixels(self, frame: Frame) -> Pixels:
         return frame.picture.brightness[self._window]
