@@ -155,6 +155,8 @@ def test_a_default_run_opens_no_internet_socket(cli, tmp_path, clip):
         "env",
         "-u",
         "CI",
+        "-u",
+        "XDG_CACHE_HOME",
         f"HOME={tmp_path}",
         "strace",
         "-f",
@@ -170,4 +172,5 @@ def test_a_default_run_opens_no_internet_socket(cli, tmp_path, clip):
     assert result.returncode == 0
     assert "execve" in calls
     assert "AF_INET" not in calls
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["calls", "case"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".cache", "calls", "case"]
+    assert [path.name for path in (tmp_path / ".cache").iterdir()] == ["facesr"]

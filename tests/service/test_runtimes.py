@@ -84,7 +84,7 @@ def test_a_runtime_names_itself_and_its_precision(runtime):
     description = runtime("restorer").description
 
     assert description.startswith(("OpenVINO 2", "Triton 2"))
-    assert description.endswith("f32")
+    assert description.endswith(("f32", "bf16"))
 
 
 def test_triton_batches_calls_and_gives_each_its_own_answer(triton):

@@ -72,6 +72,8 @@ def main() -> None:
     # The arrays here are too small to share out: idle threads would only spin.
     for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(library, "1")
+    # Loading the libraries makes many objects and no garbage.
+    gc.set_threshold(20_000)
     try:
         app(prog_name="facesr")
     except FacesrError as error:

@@ -1,5 +1,6 @@
 """Runs a model in this process, on the CPU, with OpenVINO."""
 
+import os
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from facesr.models.catalogue import GENERATIVE, INPUTS, Model, Role
 from facesr.models.vino import openvino
 
 _FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
+_CAPPED = "ONEDNN_MAX_CPU_ISA" in os.environ
+"""OpenVINO would still choose bfloat16, and crash for want of its instructions."""
 _KERNELS_PER_SHAPE = 30
 _SHAPES_KEPT = {"detector": 13, "restorer": 2, "upscaler": 2, "enhancer": 6}
 """The detector's canvases recur all the time; a burst's shape seldom does."""
@@ -58,7 +61,7 @@ def compile_for_cpu(
         in_bytes = not full_precision and _FAST_IN_EIGHT_BITS and eight_bit.has_ranges(graph)
         if in_bytes:
             eight_bit.quantise(graph)
-        if in_bytes or full_precision:
+        if in_bytes or full_precision or _CAPPED:
             config["INFERENCE_PRECISION_HINT"] = "f32"
         compiled = _core().compile_model(graph, "CPU", config)
     return compiled, "int8" if in_bytes else compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
@@ -109,7 +112,7 @@ class LocalRuntime:
         if model.name not in _KEPT_COMPILED:
             return compile_for_cpu(model.path, shapes=shapes, part=self._part)
         abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        key = f"{__version__} {model.sha256} {openvino.get_version()} {self.processor} {abilities}"
+        key = f"{__version__} {model.sha256} {openvino.get_version()} {self.processor} {abilities} {_CAPPED}"
         if data := kept.read(key):
             precision, _, blob = data.partition(b" ")
             config = _config(shapes) | {"INFERENCE_PRECISION_HINT": precision.decode().replace("int8", "f32")}

@@ -18,7 +18,7 @@ from facesr.training.losses import PictureLosses
 from facesr.training.recipe import RestorerRecipe, UpscalerRecipe
 from facesr.training.task import Batch, Task, gain_db, held_out_records
 
-_CLEAN_SHARE = 0.25
+_UNCOMPRESSED_SHARE = 0.33
 
 
 class RestorationTask(Task):
@@ -79,7 +79,7 @@ class RestorationTask(Task):
 
 
 def _varied(record: Record, length: int, rng: Generator) -> Record:
-    """Sometimes with fewer frames, sometimes badly aligned, and sometimes with no damage at all."""
+    """Sometimes with fewer frames, sometimes badly aligned, and sometimes never compressed."""
     held = len(record["frames"])
     # Most lone frames must be damaged ones, or the network takes any lone frame for a clean one.
     count = min(length, int(rng.choice([held, 1, int(rng.integers(1, held + 1))], p=[0.76, 0.12, 0.12])))
@@ -87,19 +87,26 @@ def _varied(record: Record, length: int, rng: Generator) -> Record:
     varied = record | {name: record[name][chosen] for name in ("frames", "warps", "flows")}
     if rng.random() < 0.05:
         varied["warps"][1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
-    elif rng.random() < _CLEAN_SHARE and not record["paper"]:
-        label = _closer(record["label"], max(1, rng.uniform(0.4, 3.5)))
+    elif rng.random() < _UNCOMPRESSED_SHARE and not record["paper"]:
+        varied |= _uncompressed(record, int(rng.choice([1, 1, 1, count])), rng)
+    return varied
+
+
+def _uncompressed(record: Record, count: int, rng: Generator) -> Record:
+    """As from a photograph, or from a person who keeps still: clean, or else soft and noisy."""
+    label, is_clean = record["label"], rng.random() < 0.72
+    if is_clean:
+        label = _closer(label, max(1, rng.uniform(0.4, 3.5)))
         # Even good footage has been compressed a little.
         label = damage.jpeg(label, int(rng.integers(80, 98))) if rng.random() < 0.5 else label
-        clean = cv2.resize(label, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
-        # As from a photograph, or from a person who keeps still.
-        anchors = [0] * rng.choice([1, 1, 1, count])
-        varied |= {
-            "label": label,
-            "frames": clean[None][anchors],
-            **{name: record[name][anchors] for name in ("warps", "flows")},
-        }
-    return varied
+    frame = cv2.resize(label, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
+    anchors = [0] * count
+    frames = frame[None][anchors]
+    if not is_clean:
+        frames = damage.noise(
+            damage.blur(frame, rng.uniform(0, 0.9))[None][anchors], rng.uniform(1.5, 8), rng
+        )
+    return {"label": label, "frames": frames, **{name: record[name][anchors] for name in ("warps", "flows")}}
 
 
 def _closer(label: Pixels, zoom: float) -> Pixels:

@@ -270,7 +270,7 @@ class Resume(_message.Message):
     def __init__(self, packet: _Optional[int] = ..., frames: _Optional[int] = ..., start_time_s: _Optional[float] = ..., time_s: _Optional[float] = ..., clock_s: _Optional[float] = ..., dropped_packets: _Optional[int] = ..., shed_looks: _Optional[int] = ...) -> None: ...
 
 class Source(_message.Message):
-    __slots__ = ("name", "kind", "sha256", "files", "codec", "width", "height", "rotation", "flipped", "exif_orientation", "pixel_aspect", "interlaced", "start_time_s", "assumed_fps", "frames", "duration_s", "timestamp_jumps", "undecoded_packets", "damaged_frames", "dropped_packets", "shed_looks", "ended_early")
+    __slots__ = ("name", "kind", "sha256", "files", "codec", "width", "height", "rotation", "flipped", "exif_orientation", "pixel_aspect", "interlaced", "start_time_s", "assumed_fps", "frames", "duration_s", "timestamp_jumps", "undecoded_packets", "damaged_frames", "dropped_packets", "shed_looks", "ended_early", "reconnections")
     NAME_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
@@ -293,6 +293,7 @@ class Source(_message.Message):
     DROPPED_PACKETS_FIELD_NUMBER: _ClassVar[int]
     SHED_LOOKS_FIELD_NUMBER: _ClassVar[int]
     ENDED_EARLY_FIELD_NUMBER: _ClassVar[int]
+    RECONNECTIONS_FIELD_NUMBER: _ClassVar[int]
     name: str
     kind: str
     sha256: str
@@ -315,7 +316,8 @@ class Source(_message.Message):
     dropped_packets: int
     shed_looks: int
     ended_early: str
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., sha256: _Optional[str] = ..., files: _Optional[_Iterable[str]] = ..., codec: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., rotation: _Optional[int] = ..., flipped: _Optional[bool] = ..., exif_orientation: _Optional[int] = ..., pixel_aspect: _Optional[float] = ..., interlaced: _Optional[bool] = ..., start_time_s: _Optional[float] = ..., assumed_fps: _Optional[float] = ..., frames: _Optional[int] = ..., duration_s: _Optional[float] = ..., timestamp_jumps: _Optional[int] = ..., undecoded_packets: _Optional[int] = ..., damaged_frames: _Optional[int] = ..., dropped_packets: _Optional[int] = ..., shed_looks: _Optional[int] = ..., ended_early: _Optional[str] = ...) -> None: ...
+    reconnections: int
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., sha256: _Optional[str] = ..., files: _Optional[_Iterable[str]] = ..., codec: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., rotation: _Optional[int] = ..., flipped: _Optional[bool] = ..., exif_orientation: _Optional[int] = ..., pixel_aspect: _Optional[float] = ..., interlaced: _Optional[bool] = ..., start_time_s: _Optional[float] = ..., assumed_fps: _Optional[float] = ..., frames: _Optional[int] = ..., duration_s: _Optional[float] = ..., timestamp_jumps: _Optional[int] = ..., undecoded_packets: _Optional[int] = ..., damaged_frames: _Optional[int] = ..., dropped_packets: _Optional[int] = ..., shed_looks: _Optional[int] = ..., ended_early: _Optional[str] = ..., reconnections: _Optional[int] = ...) -> None: ...
 
 class RestoreBurstRequest(_message.Message):
     __slots__ = ("frames", "anchor")
