@@ -13,7 +13,7 @@ from facesr.stages.quality import is_grey
 
 _MULTIPLE_PX = 16
 _TILE_PX = TILES[-1][0]
-_MARGIN_PX = 32
+_MARGIN_PX = 40
 _MIRRORED_UP_TO_PX = 96
 """A stack this small is also restored mirrored, and the two are averaged. It needs most and costs least."""
 
