@@ -12,7 +12,7 @@ from facesr.cli.output import print_table, tracked
 from facesr.evaluation.speed import compare_on
 
 _FEATURES = "features"
-_SLOW = ("500-clips", "hour")
+_SLOW = ("still", "500-clips", "hour")
 """The peer takes minutes on these, so it is timed on every core only."""
 
 

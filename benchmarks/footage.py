@@ -87,7 +87,7 @@ SCENES = {
     "4k": Scene(passing, 6, 12, (3840, 2160), face_px=(30, 90)),
     "h265": Scene(passing, 10, codec="libx265"),
     "100-faces": Scene(standing, 100, 20, _FULL_HD, face_px=(20, 34)),
-    "still": Scene(passing, 0, laps=20),
+    "still": Scene(passing, 0, laps=10),
     "500-clips": Scene(passing, 1, 2, _SMALL, clips=500),
     "6-minutes": Scene(passing, 10, 60, _SMALL, fps=15, laps=6),
     "hour": Scene(passing, 10, 60, _SMALL, fps=15, laps=60),
