@@ -29,9 +29,13 @@ class Cost:
 
 def measure(command: Sequence[str | Path], one_core: bool = False) -> Cost:
     pinned = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))) if one_core else ()
+    # The `facesr` command sets such limits for itself, and a peer must not inherit them.
+    unlimited = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     started = time.perf_counter()
     with TemporaryFile("w+") as log:
-        status = subprocess.call([*_PEAK, *pinned, *command], stdout=subprocess.DEVNULL, stderr=log)
+        status = subprocess.call(
+            [*_PEAK, *pinned, *command], stdout=subprocess.DEVNULL, stderr=log, env=unlimited
+        )
         wall_s = time.perf_counter() - started
         log.seek(0)
         said = log.read().strip()
