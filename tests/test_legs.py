@@ -86,7 +86,7 @@ def test_a_stopped_run_keeps_only_an_unbroken_start(tmp_path, pictures):
     assert all(face.last_time_s < source.duration_s for face in manifest.faces)
 
 
-@given(st.lists(st.floats(0.04, 400), max_size=60), st.floats(0, 500), st.floats(60, 5000))
+@given(st.lists(st.floats(0.04, 400), max_size=60), st.floats(0, 500), st.floats(60, 5000) | st.just(1e13))
 def test_legs_start_in_order_within_the_range_and_outlast_their_run_up(gaps_s, start_s, length_s):
     entries = [Entry(index, sum(gaps_s[:index]), 0) for index in range(1, len(gaps_s) + 1)]
 

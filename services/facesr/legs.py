@@ -65,7 +65,8 @@ def passages_in_legs(
 def _starts(entries: list[Entry], length_s: float, run_up_s: float, settings: Settings) -> list[Entry]:
     """Of an even number of legs, of about one length."""
     first_s, last_s = settings.start_s or 0, min(length_s, settings.end_s or inf, settings.max_seconds or inf)
-    legs = 2 * ceil((last_s - first_s) / (2 * _LEG_S))
+    # A damaged header may give any length.
+    legs = min(2 * ceil((last_s - first_s) / (2 * _LEG_S)), len(entries) + 1)
     chosen: list[Entry] = []
     for leg in range(1, legs):
         wanted_s = first_s + (last_s - first_s) * leg / legs - run_up_s
