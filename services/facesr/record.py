@@ -25,7 +25,7 @@ class SourceRecord(BaseModel):
     width: int = 0
     height: int = 0
     """Of the first upright picture."""
-    rotation: int = 0
+    rotation: int = Field(default=0, ge=0, le=270, multiple_of=90)
     flipped: bool = False
     exif_orientation: int = 1
     pixel_aspect: float = 1
