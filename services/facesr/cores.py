@@ -44,6 +44,12 @@ def in_order(
         wait([future for future in waiting if not future.cancel()])
 
 
+def on_every_core(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """In order."""
+    with ThreadPoolExecutor(lane_count()) as pool:
+        yield from in_order(pool, work, items, 2 * lane_count())
+
+
 def each_or_error(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result | InputError]:
     """On every core, in order. An item that cannot be read gives its error, and stops no other."""
 
@@ -53,8 +59,7 @@ def each_or_error(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> I
         except InputError as error:
             return error
 
-    with ThreadPoolExecutor(lane_count()) as pool:
-        yield from in_order(pool, tried, items, 2 * lane_count())
+    return on_every_core(tried, items)
 
 
 def in_advance(items: Iterator[_Item], ahead: int) -> Generator[_Item, None, None]:

@@ -17,7 +17,7 @@ from facesr.errors import InputError
 from facesr.media.inputs import Location
 from facesr.media.recorded import Originals
 from facesr.media.replay import Replay
-from facesr.media.results import MANIFEST, read_manifest
+from facesr.media.results import MANIFEST, path_within, read_manifest
 from facesr.media.source import file_sha256
 from facesr.media.stills import decode_still
 from facesr.models.catalogue import SHIPPED, find_model
@@ -79,7 +79,7 @@ def _views_of(faces: list[FaceRecord], replay: Replay) -> Iterator[tuple[FaceRec
 
 class _Check:
     def __init__(self, folder: Path, manifest: Manifest, restorer: str | None) -> None:
-        self._folder, self._manifest = folder.resolve(), manifest
+        self._folder, self._manifest = folder, manifest
         self.settings = settings_of(manifest, restorer)
         # Earlier releases' restorers stay in the catalogue, so that their results still verify.
         self._models = [
@@ -155,5 +155,5 @@ class _Check:
         )
 
     def _read(self, relative: str) -> bytes | None:
-        path = self._folder / relative.replace("\0", "")
-        return path.read_bytes() if path.resolve().is_relative_to(self._folder) and path.is_file() else None
+        path = path_within(self._folder, relative)
+        return path.read_bytes() if path and path.is_file() else None

@@ -29,6 +29,12 @@ def check_new(*paths: Path) -> None:
         raise OutputError(f"{taken} already exists; choose another place")
 
 
+def path_within(folder: Path, relative: str) -> Path | None:
+    """None if it leads out of the folder: a manifest is only data."""
+    path = folder / relative
+    return path if "\0" not in relative and path.resolve().is_relative_to(folder.resolve()) else None
+
+
 def filed(face_id: str, source: str, face: Face) -> tuple[FaceRecord, dict[str, bytes]]:
     """The face's record, and its pictures by their paths in a result folder."""
     pictures = {kind: png for kind in ImageRecord.model_fields if (png := getattr(face, kind))}

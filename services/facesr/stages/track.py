@@ -1,10 +1,11 @@
 """One person's passage through the picture."""
 
-from math import hypot, sqrt
+from math import hypot
 
 import cv2
 import numpy as np
 
+from facesr import boxes
 from facesr.arrays import Floats, Pixels
 from facesr.media.picture import Frame, Moment
 from facesr.stages import quality
@@ -59,8 +60,7 @@ class Track:
 
     @property
     def size_px(self) -> float:
-        left, top, right, bottom = self.box.tolist()
-        return sqrt((right - left) * (bottom - top))
+        return float(boxes.size(self.box))
 
     @property
     def is_confirmed(self) -> bool:

@@ -53,11 +53,11 @@ class Tracker:
             elif track not in resting:
                 track.follow(frame)
         if found is None:
-            self._keep_views(frame, {}, resting)
+            self._keep_views(frame, Detections.empty(), {}, resting)
             return []
         found = found[boxes.size(found.xyxy) >= self._settings.min_face_px]
         sighted = self._match(frame, found)
-        self._keep_views(frame, {track: found[np.array([row])] for track, row in sighted.items()}, resting)
+        self._keep_views(frame, found, sighted, resting)
         self._resume(list(sighted))
         gone = [
             t for t in self.tracks if not t.in_view and clock_s - t.last.clock_s > self._settings.max_gap_s
@@ -75,11 +75,13 @@ class Tracker:
     def _in_view(self) -> list[Track]:
         return [track for track in self.tracks if track.in_view]
 
-    def _keep_views(self, frame: Frame, sighted: dict[Track, Detections], resting: set[Track]) -> None:
+    def _keep_views(
+        self, frame: Frame, found: Detections, sighted: dict[Track, int], resting: set[Track]
+    ) -> None:
         active = self._in_view()
         if resting.issuperset(active):
             return
-        now = np.array([sighted[track].xyxy[0] if track in sighted else track.box for track in active])
+        now = np.array([found.xyxy[sighted[track]] if track in sighted else track.box for track in active])
         heads = boxes.around(boxes.centre(now), boxes.extent(now) * _HEAD_CONTEXT)
         near = boxes.intersection(now, heads) > 0
         np.fill_diagonal(near, False)
@@ -92,9 +94,9 @@ class Tracker:
             if track in resting:
                 continue
             visible = quality.visibility(box, heads[neighbours], frame.picture.width, frame.picture.height)
-            if seen := sighted.get(track):
-                score = float(seen.score[0])
-                track.sight(frame, box, score, seen.landmarks[0], visible)
+            if track in sighted:
+                score = float(found.score[sighted[track]])
+                track.sight(frame, box, score, found.landmarks[sighted[track]], visible)
                 track.evidence += Evidence.of(score, self._settings.min_score)
             track.keep_view(frame, visible)
 

@@ -12,7 +12,7 @@ from facesr.api.detecting import FaceFinder
 from facesr.errors import InputError, SettingsError
 from facesr.media.inputs import Location, natural_order
 from facesr.media.people import files_by_person
-from facesr.media.results import MANIFEST, read_manifest
+from facesr.media.results import MANIFEST, path_within, read_manifest
 from facesr.media.source import printable
 from facesr.media.stills import is_still, read_still
 from facesr.record import FaceRecord
@@ -125,8 +125,8 @@ def faces_in(path: Path, finder: FaceFinder) -> list[Shown]:
 
 def shown_in_result(folder: Path, face: FaceRecord, kind: str | None = None) -> tuple[Path, Shown]:
     """The face's picture of that kind; by default `restored`, or `fused` where that was withheld."""
-    path = folder / (getattr(face.images, kind or "restored") or face.images.fused)
-    if "\0" in str(path) or not path.resolve().is_relative_to(folder.resolve()):
+    path = path_within(folder, getattr(face.images, kind or "restored") or face.images.fused)
+    if not path:
         raise InputError(f"{folder / MANIFEST}: it names a picture outside its folder")
     anchor = face.anchor_frame
     rgb, (left, top, right, _) = read_still(path).rgb, anchor.crop

@@ -1,7 +1,6 @@
 """Mends the faces in a compressed video with RTFVE. The result is for watching, never for a still."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from facesr.api.detecting import FaceFinder
 from facesr.arrays import Floats, Pixels
 from facesr.boxes import area
-from facesr.cores import in_order, lane_count
+from facesr.cores import on_every_core
 from facesr.errors import InputError, ModelError
 from facesr.media.inputs import Location
 from facesr.media.picture import Frame, Picture
@@ -112,8 +111,7 @@ def _mended(plans: Iterable[tuple[Frame, _Work]], model: Model, caption: str) ->
         _write_on(mended, caption)
         return replace(frame, picture=mended)
 
-    with ThreadPoolExecutor(lane_count()) as pool:
-        yield from in_order(pool, mend, plans, 2 * lane_count())
+    return on_every_core(mend, plans)
 
 
 def _write_on(picture: Picture, caption: str) -> None:
