@@ -17,10 +17,12 @@ _SLOW = ("still", "500-clips", "hour")
 
 
 def main(
-    peer: Annotated[Path, typer.Option(help="YuNet's ONNX file.", exists=True, resolve_path=True)],
-    footage: Annotated[Path, typer.Option(help="A folder that keeps the made-up videos.", resolve_path=True)],
+    peer: Annotated[Path, typer.Option(description="YuNet's ONNX file.", exists=True, resolve_path=True)],
+    footage: Annotated[
+        Path, typer.Option(description="A folder that keeps the made-up videos.", resolve_path=True)
+    ],
     names: Annotated[
-        list[str] | None, typer.Argument(help=f"Some of: {', '.join(SCENES)}, {_FEATURES}.")
+        list[str] | None, typer.Argument(description=f"Some of: {', '.join(SCENES)}, {_FEATURES}.")
     ] = None,
 ) -> None:
     """Time `restore` on each kind of footage, then every other feature."""

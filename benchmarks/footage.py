@@ -19,7 +19,7 @@ _KINDS_OF_CLIP = 20
 
 @dataclass(frozen=True)
 class Scene:
-    cast: Callable[["Scene", Generator], list[Walker]]
+    cast: Callable[[Scene, Generator], list[Walker]]
     people: int
     seconds: float = 30
     size: tuple[int, int] = (1280, 720)
@@ -137,7 +137,7 @@ def _write(path: Path, scene: Scene, seed: int) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream(scene.codec, scene.fps, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = scene.size
+        stream.cctx.width, stream.cctx.height = scene.size
         frames = (av.VideoFrame.from_ndarray(rgb, "rgb24") for rgb in pictures(scene, seed))
         packets = [packet for frame in frames for packet in stream.encode(frame)] + stream.encode(None)
         for lap in range(scene.laps):

@@ -19,13 +19,19 @@ from loadtest.triton import Triton
 
 
 def main(
-    scene: Annotated[Path, typer.Argument(help="A video, with its truth beside it as .jsonl.", exists=True)],
-    cameras: Annotated[int, typer.Option(min=1, max=200)] = 10,
-    minutes: Annotated[float, typer.Option(min=0, max=240)] = 5,
-    deaf: Annotated[int, typer.Option(min=0, max=50, help="Further cameras that never read.")] = 0,
-    faults: Annotated[bool, typer.Option(help="Kill each part in turn.")] = False,
-    nodes: Annotated[int, typer.Option(min=0, max=4, help="Run on a cluster, with a gateway a node.")] = 0,
-    triton: Annotated[Path | None, typer.Option(help="The folder from loadtest/triton/install.")] = None,
+    scene: Annotated[
+        Path, typer.Argument(description="A video, with its truth beside it as .jsonl.", exists=True)
+    ],
+    cameras: Annotated[int, typer.Option(ge=1, le=200)] = 10,
+    minutes: Annotated[float, typer.Option(ge=0, le=240)] = 5,
+    deaf: Annotated[int, typer.Option(ge=0, le=50, description="Further cameras that never read.")] = 0,
+    faults: Annotated[bool, typer.Option(description="Kill each part in turn.")] = False,
+    nodes: Annotated[
+        int, typer.Option(ge=0, le=4, description="Run on a cluster, with a gateway a node.")
+    ] = 0,
+    triton: Annotated[
+        Path | None, typer.Option(description="The folder from loadtest/triton/install.")
+    ] = None,
 ) -> None:
     clip = Clip(scene)
     laps = max(round(60 * minutes / clip.seconds), 1)

@@ -21,8 +21,8 @@ class Clip:
         with av.open(str(path)) as container:
             stream = container.streams.video[0]
             self.codec, self.extradata = (
-                stream.codec_context.codec.canonical_name,
-                stream.codec_context.extradata,
+                stream.cctx.codec.canonical_name,
+                stream.cctx.extradata,
             )
             self.fps = float(stream.guessed_rate or 25)
             tick = (stream.time_base or 0) * _TICKS_PER_S

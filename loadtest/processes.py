@@ -9,12 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
 FACESR = (sys.executable, "-m", "facesr")
-_Value = TypeVar("_Value")
 _PORTS = count(21000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 """Below those that the kernel gives out, and above Ray's own, so that none is taken before its use."""
 
@@ -26,7 +24,7 @@ def free_port() -> int:
     return port
 
 
-def wait_for(check: Callable[[], _Value | None], what: str, limit_s: float = 60) -> _Value:
+def wait_for[Value](check: Callable[[], Value | None], what: str, limit_s: float = 60) -> Value:
     deadline = time.monotonic() + limit_s
     while not (value := check()):
         if time.monotonic() > deadline:

@@ -33,17 +33,17 @@ def write_video(path, frames, fps=25, codec="h264", container=None, times=None, 
         options = {"crf": "20", "preset": "veryfast", "x265-params": "log-level=none", **options}
     with path.open("wb") as file, av.open(file, "w", format=container) as output:
         stream = output.add_stream(codec, fps, options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt = pix_fmt
         if codec not in ("h264", "hevc"):
-            stream.bit_rate = 3_000_000
+            stream.cctx.bit_rate = 3_000_000
         if times:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         if prepare:
             prepare(stream)
         for index, rgb in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
-            context = stream.codec_context
+            context = stream.cctx
             frame = frame.reformat(
                 format=pix_fmt,
                 dst_colorspace="itu709" if context.colorspace == 1 else "itu601",

@@ -37,7 +37,7 @@ def write_ordinary(folder, walk):
         kinds[name] = kind
 
     def tagged(**values):
-        return lambda stream: [setattr(stream.codec_context, *pair) for pair in values.items()]
+        return lambda stream: [setattr(stream.cctx, *pair) for pair in values.items()]
 
     for name in ("a.mp4", "a.MOV", "a.mkv", "a.ts", "a.flv", "é #1: %d <b>.mp4"):
         video(name, container="mov" if name.endswith("MOV") else None)

@@ -72,7 +72,7 @@ def test_rotation_is_applied_once(tmp_path, walk, degrees, mirrored):
 @pytest.mark.parametrize("tagged", [True, False])
 def test_pixels_that_are_not_square_give_true_proportions(restore, tmp_path, walk, size, aspect, tagged):
     def tag(stream):
-        stream.codec_context.sample_aspect_ratio = aspect
+        stream.cctx.sample_aspect_ratio = aspect
 
     squeezed = [cv2.resize(rgb, size, interpolation=cv2.INTER_AREA) for rgb in walk]
     path = write_video(tmp_path / "squeezed.mp4", squeezed, prepare=tag if tagged else None)
@@ -89,7 +89,7 @@ def test_pixels_that_are_not_square_give_true_proportions(restore, tmp_path, wal
 @pytest.mark.parametrize("color_range", [1, 2])
 def test_colours_are_right(tmp_path, pix_fmt, colorspace, color_range):
     def tag(stream):
-        stream.codec_context.colorspace, stream.codec_context.color_range = colorspace, color_range
+        stream.cctx.colorspace, stream.cctx.color_range = colorspace, color_range
 
     colour = (210, 60, 30)
     path = write_video(

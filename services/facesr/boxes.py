@@ -57,11 +57,11 @@ class Detections:
     """(n, 5, 2): the eyes, the nose and the mouth corners, each pair from the picture's left."""
 
     @classmethod
-    def empty(cls) -> "Detections":
+    def empty(cls) -> Detections:
         return cls(np.zeros((0, 4)), np.zeros(0), np.zeros((0, 5, 2)))
 
     @classmethod
-    def join(cls, parts: Sequence["Detections"]) -> "Detections":
+    def join(cls, parts: Sequence[Detections]) -> Detections:
         parts = parts or [cls.empty()]
         return cls(
             np.concatenate([part.xyxy for part in parts]),
@@ -72,10 +72,10 @@ class Detections:
     def __len__(self) -> int:
         return len(self.score)
 
-    def __getitem__(self, chosen: Indices) -> "Detections":
+    def __getitem__(self, chosen: Indices) -> Detections:
         return Detections(self.xyxy[chosen], self.score[chosen], self.landmarks[chosen])
 
-    def moved(self, scale: Floats | float = 1.0, shift: Floats | float = 0.0) -> "Detections":
+    def moved(self, scale: Floats | float = 1.0, shift: Floats | float = 0.0) -> Detections:
         """The same faces after scaling, then shifting, the picture."""
         corners = self.xyxy.reshape(-1, 2, 2) * scale + shift
         return Detections(corners.reshape(-1, 4), self.score, self.landmarks * scale + shift)

@@ -6,12 +6,9 @@ import platform
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
 
 from facesr.errors import InputError
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 _M_ARENA_MAX = -8
 _MOST_LANES = 4
 """Each takes memory, and more would wait for the GIL."""
@@ -28,11 +25,11 @@ def share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def in_order(
-    pool: Executor, work: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int
-) -> Generator[_Result, None, None]:
+def in_order[Item, Result](
+    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
+) -> Generator[Result]:
     """As `pool.map`, but it takes only so many items ahead, and leaves no work running when it is closed."""
-    waiting: deque[Future[_Result]] = deque()
+    waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
             waiting.append(pool.submit(work, item))
@@ -44,16 +41,18 @@ def in_order(
         wait([future for future in waiting if not future.cancel()])
 
 
-def on_every_core(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+def on_every_core[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """In order."""
     with ThreadPoolExecutor(lane_count()) as pool:
         yield from in_order(pool, work, items, 2 * lane_count())
 
 
-def each_or_error(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result | InputError]:
+def each_or_error[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result | InputError]:
     """On every core, in order. An item that cannot be read gives its error, and stops no other."""
 
-    def tried(item: _Item) -> _Result | InputError:
+    def tried(item: Item) -> Result | InputError:
         try:
             return work(item)
         except InputError as error:
@@ -62,7 +61,7 @@ def each_or_error(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> I
     return on_every_core(tried, items)
 
 
-def in_advance(items: Iterator[_Item], ahead: int) -> Generator[_Item, None, None]:
+def in_advance[Item](items: Iterator[Item], ahead: int) -> Generator[Item]:
     """The items, made on another thread while the last ones are used."""
     with ThreadPoolExecutor(1) as maker:
         waiting = deque(maker.submit(next, items, None) for _ in range(ahead))

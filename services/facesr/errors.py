@@ -70,7 +70,7 @@ class SettingsError(FacesrError):
     """A setting is unknown or out of range."""
 
     @classmethod
-    def from_validation(cls, error: _Invalid, origin: str) -> "SettingsError":
+    def from_validation(cls, error: _Invalid, origin: str) -> SettingsError:
         faults = (
             f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}".removeprefix(": ")
             for e in error.errors()

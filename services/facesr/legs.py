@@ -36,12 +36,12 @@ _RUN_UP_S = 2.0
 _SAME_BOX_IOU = 0.5
 _SAME_TIME_S = 1e-5
 
-Frames = Generator[Frame, None, None]
+Frames = Generator[Frame]
 
 
 def passages_in_legs(
     video: Video, frames: Frames, read: Callable[[Video], Frames], detect: Detect, pool: Executor
-) -> Generator[Passage, None, None]:
+) -> Generator[Passage]:
     """`frames` are the video's own, already begun. `read` gives those of each later leg."""
     run_up_s = video.settings.max_gap_s + _RUN_UP_S
     entries = _starts(find_entries(video)[0], video.expected_s, run_up_s, video.settings)
@@ -80,7 +80,7 @@ def _starts(entries: list[Entry], length_s: float, run_up_s: float, settings: Se
     return chosen
 
 
-def _joined(whole: SourceRecord, legs: Iterator["_Leg"]) -> Iterator[Track]:
+def _joined(whole: SourceRecord, legs: Iterator[_Leg]) -> Iterator[Track]:
     """Each track as it ends. If a leg does not start where the one before left off, that one reads on."""
     leading = next(legs)
     while True:
@@ -126,7 +126,7 @@ class _Leg:
         self.ended: list[Track] = []
         self._heirs: list[_Heir] = []
 
-    def search(self) -> "_Leg":
+    def search(self) -> _Leg:
         try:
             for frame in self._frames:
                 self._camera.step(frame, self._detect)
@@ -147,7 +147,7 @@ class _Leg:
         self._camera.flush()
         yield from self._camera.ended
 
-    def inherit(self, before: "_Leg") -> Iterator[Track]:
+    def inherit(self, before: _Leg) -> Iterator[Track]:
         """Continue the tracks that the leg before left open, and give those that are not continued."""
         own = {id(track.first_box): track for track in self.ended + self._camera.tracks}
         before._camera.flush()

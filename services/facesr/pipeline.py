@@ -46,7 +46,7 @@ class Passage:
     """The track has ended. Every track that gives a passage gives a final one."""
 
     @classmethod
-    def of(cls, track: Track, burst: Burst, final: bool) -> "Passage":
+    def of(cls, track: Track, burst: Burst, final: bool) -> Passage:
         return cls(track.number or 0, track.serial, track.first.time_s, track.latest.time_s, burst, final)
 
 
@@ -138,7 +138,7 @@ class Camera:
 
 def passages_in(
     frames: Iterable[Frame], detect: Detect, settings: Settings, live: bool = False
-) -> Generator[Passage, None, None]:
+) -> Generator[Passage]:
     camera = Camera(settings, live)
     for frame in frames:
         yield from camera.step(frame, detect)

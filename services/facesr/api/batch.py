@@ -50,7 +50,7 @@ class Batch:
         """By their places, the sources in work, each with the frames that have been read of it."""
         self._counts: Counter[str] = Counter()
 
-    def __enter__(self) -> "Batch":
+    def __enter__(self) -> Batch:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -93,7 +93,7 @@ class Batch:
             self._report(source, source.record.frames, self._counts["sources"] - 1)
         return sorted(found.values(), key=lambda face: (face.anchor, face.id))
 
-    def _passages(self, place: int) -> Generator[Passage, None, None]:
+    def _passages(self, place: int) -> Generator[Passage]:
         source, read, detect = self._sources[place], partial(self._read, place), self._engine.detect
         if isinstance(source, Video) and source.record.kind == "camera":
             camera = Reconnecting(source, lambda wait_s: self._stop.wait(wait_s) or self._abandoned)

@@ -8,16 +8,16 @@ import typer
 from facesr.cli.options import DetectorOption
 from facesr.cli.output import print_table
 
-app = typer.Typer(help="Measure speed and memory beside OpenCV with YuNet.", no_args_is_help=True)
+app = typer.Typer(description="Measure speed and memory beside OpenCV with YuNet.", no_args_is_help=True)
 
-Peer = Annotated[Path, typer.Option(help="YuNet's ONNX file.")]
+Peer = Annotated[Path, typer.Option(description="YuNet's ONNX file.")]
 
 
 @app.command()
 def speed(
-    videos: Annotated[list[Path], typer.Argument(help="Videos, or folders of them, to time.")],
+    videos: Annotated[list[Path], typer.Argument(description="Videos, or folders of them, to time.")],
     peer: Peer,
-    rounds: Annotated[int, typer.Option(min=1, help="Runs of each program; the median is shown.")] = 3,
+    rounds: Annotated[int, typer.Option(ge=1, description="Runs of each program; the median is shown.")] = 3,
 ) -> None:
     """Seconds of `restore`, of YuNet at 5 detections a second, and of decoding. Needs Linux and GNU time."""
     from facesr.evaluation.speed import compare_on

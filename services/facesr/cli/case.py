@@ -7,25 +7,31 @@ import typer
 
 from facesr.cli.output import complain, counted, plain
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", description="A result folder.")]
 Sources = Annotated[
-    list[Path], typer.Option("--source", help="The footage, or a folder that holds it. Repeatable.")
+    list[Path], typer.Option("--source", description="The footage, or a folder that holds it. Repeatable.")
 ]
-OwnRestorer = Annotated[str | None, typer.Option(help="Your own model, if the result was made with one.")]
+OwnRestorer = Annotated[
+    str | None, typer.Option(description="Your own model, if the result was made with one.")
+]
 
 
 def revise(
     folder: Folder,
     sources: Sources,
-    face: Annotated[str | None, typer.Option(help="The face to restore again, such as 1-003.")] = None,
+    face: Annotated[str | None, typer.Option(description="The face to restore again, such as 1-003.")] = None,
     leave_out: Annotated[
-        list[int] | None, typer.Option(help="A frame of it to leave out. Repeatable.")
+        list[int] | None, typer.Option(description="A frame of it to leave out. Repeatable.")
     ] = None,
-    anchor: Annotated[int | None, typer.Option(help="The frame of it to align the others to.")] = None,
-    box: Annotated[str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="A face that was missed.")] = None,
-    time: Annotated[float | None, typer.Option(help="The second at which the box holds it.")] = None,
-    frame: Annotated[int | None, typer.Option(help="Or the frame's index.")] = None,
-    name: Annotated[str | None, typer.Option(help="The box's source, where the result has several.")] = None,
+    anchor: Annotated[int | None, typer.Option(description="The frame of it to align the others to.")] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X1,Y1,X2,Y2", description="A face that was missed.")
+    ] = None,
+    time: Annotated[float | None, typer.Option(description="The second at which the box holds it.")] = None,
+    frame: Annotated[int | None, typer.Option(description="Or the frame's index.")] = None,
+    name: Annotated[
+        str | None, typer.Option(description="The box's source, where the result has several.")
+    ] = None,
     restorer: OwnRestorer = None,
 ) -> None:
     """Overrule the machine: restore a face from other frames, or one that it missed."""

@@ -12,17 +12,21 @@ from facesr.cli.output import complain, plain
 
 def compare(
     probes: Annotated[
-        list[Path], typer.Argument(metavar="PROBES...", help="Pictures, folders or result folders.")
+        list[Path], typer.Argument(metavar="PROBES...", description="Pictures, folders or result folders.")
     ],
     gallery: Annotated[
         Path,
-        typer.Option(help="A photo, or a folder of photos, for each person.", exists=True, file_okay=False),
+        typer.Option(
+            description="A photo, or a folder of photos, for each person.", exists=True, file_okay=False
+        ),
     ],
     method: Annotated[
-        Literal["embedding", "elfd"], typer.Option(help="`embedding` needs the `compare` extra.")
+        Literal["embedding", "elfd"], typer.Option(description="`embedding` needs the `compare` extra.")
     ] = "embedding",
-    top: Annotated[int, typer.Option(min=1, help="Candidates to list for each face.")] = 5,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each face.")] = False,
+    top: Annotated[int, typer.Option(ge=1, description="Candidates to list for each face.")] = 5,
+    as_json: Annotated[
+        bool, typer.Option("--json", description="Print a line of JSON for each face.")
+    ] = False,
 ) -> None:
     """Rank your own reference photos for each face. A match is a lead, not an identification."""
     from facesr.tools import compare as tool

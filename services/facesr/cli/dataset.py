@@ -13,19 +13,20 @@ if TYPE_CHECKING:
     from facesr.training.data.labelled import FindFaces
     from facesr.training.data.shards import Record
 
-app = typer.Typer(help="Pack training data.", no_args_is_help=True)
+app = typer.Typer(description="Pack training data.", no_args_is_help=True)
 
-Out = Annotated[Path, typer.Option(help="A new folder for the packed data.")]
+Out = Annotated[Path, typer.Option(description="A new folder for the packed data.")]
 Teacher = Annotated[
-    Path | None, typer.Option(help="YuNet's ONNX file, to find faces with. Default: facesr's detector.")
+    Path | None,
+    typer.Option(description="YuNet's ONNX file, to find faces with. Default: facesr's detector."),
 ]
 
 
 def _folder(description: str) -> object:
-    return typer.Argument(help=description, exists=True, file_okay=False)
+    return typer.Argument(description=description, exists=True, file_okay=False)
 
 
-def _teacher(yunet: Path | None) -> "FindFaces":
+def _teacher(yunet: Path | None) -> FindFaces:
     from facesr.api.detecting import FaceFinder
     from facesr.evaluation.yunet import YuNet
     from facesr.settings import Settings
@@ -38,7 +39,7 @@ def _teacher(yunet: Path | None) -> "FindFaces":
 def wider(
     images: Annotated[Path, _folder("WIDER_train/images or WIDER_val/images.")],
     boxes: Annotated[
-        Path, typer.Argument(help="The matching wider_face_*_bbx_gt.txt.", exists=True, dir_okay=False)
+        Path, typer.Argument(description="The matching wider_face_*_bbx_gt.txt.", exists=True, dir_okay=False)
     ],
     out: Out,
     teacher: Teacher = None,
@@ -63,7 +64,7 @@ def fddb(
     folds: Annotated[Path, _folder("FDDB-folds.")],
     out: Out,
     teacher: Teacher = None,
-    every: Annotated[int, typer.Option(min=1, help="Take one picture in this many.")] = 2,
+    every: Annotated[int, typer.Option(ge=1, description="Take one picture in this many.")] = 2,
 ) -> None:
     """Pack FDDB's pictures with the teacher's boxes, without folds 9 and 10."""
     from facesr.evaluation.splits import fddb_test_images
@@ -85,7 +86,7 @@ def faces(
     people: Annotated[Path, _folder("Holds a folder of stills for each person.")],
     out: Out,
     teacher: Teacher = None,
-    files: Annotated[int, typer.Option(min=1, help="The most files to use of one person.")] = 40,
+    files: Annotated[int, typer.Option(ge=1, description="The most files to use of one person.")] = 40,
 ) -> None:
     """Pack faces for FaceLoss's embedder."""
     from facesr.training.data.faces import faces_of
@@ -95,7 +96,7 @@ def faces(
 
 
 def _pack_people(
-    people: Path, out: Path, noun: str, make: "Callable[[Iterable[Person], bool], Iterable[Record]]"
+    people: Path, out: Path, noun: str, make: Callable[[Iterable[Person], bool], Iterable[Record]]
 ) -> None:
     """`make` is told whether its people are the ones who are held out."""
     from facesr.training.data.people import split_people
@@ -111,11 +112,11 @@ def bursts(
     people: Annotated[Path, _folder("Holds a video or still, or a folder of them, for each person.")],
     out: Out,
     teacher: Teacher = None,
-    each: Annotated[int, typer.Option(min=1, help="Bursts to make from each file.")] = 1,
-    files: Annotated[int, typer.Option(min=1, help="The most files to use of one person.")] = 4,
+    each: Annotated[int, typer.Option(ge=1, description="Bursts to make from each file.")] = 1,
+    files: Annotated[int, typer.Option(ge=1, description="The most files to use of one person.")] = 4,
     recipe: Annotated[
         Literal["mixed", "paper", "cctv"],
-        typer.Option(help="The MLFDB paper's, with its filters; CCTV; or both."),
+        typer.Option(description="The MLFDB paper's, with its filters; CCTV; or both."),
     ] = "mixed",
 ) -> None:
     """Pack bursts for the restorer. One person in 16 goes to OUT/validation instead."""
@@ -124,7 +125,7 @@ def bursts(
 
     find_faces = _teacher(teacher)
 
-    def make(chosen: "Iterable[Person]", held_out: bool) -> "Iterable[Record]":
+    def make(chosen: Iterable[Person], held_out: bool) -> Iterable[Record]:
         made = bursts_of(chosen, find_faces, recipe, each, files)
         return (burst.packed() for burst in (also_written(made, out / VALIDATION) if held_out else made))
 
@@ -147,7 +148,7 @@ def calls(
     people: Annotated[Path, _folder("Holds a sharp video, or a folder of them, for each person.")],
     out: Out,
     teacher: Teacher = None,
-    each: Annotated[int, typer.Option(min=1, help="Times to compress each video.")] = 2,
+    each: Annotated[int, typer.Option(ge=1, description="Times to compress each video.")] = 2,
 ) -> None:
     """Pack compressed faces and their references for `enhance`'s network."""
     from facesr.training.data.calls import calls_of

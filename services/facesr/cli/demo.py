@@ -14,7 +14,7 @@ from facesr.cli.reporting import run_and_report
 def demo(
     out: Annotated[
         Path | None,
-        typer.Option(help="The folder for the clip and its result. Default: a new facesr-demo-N."),
+        typer.Option(description="The folder for the clip and its result. Default: a new facesr-demo-N."),
     ] = None,
 ) -> None:
     """Make a small demo clip from public-domain portraits, and restore it."""

@@ -10,8 +10,10 @@ from facesr.cli.output import complain, counted, plain, tracked
 
 
 def detect(
-    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Still pictures.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each picture.")] = False,
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", description="Still pictures.")],
+    as_json: Annotated[
+        bool, typer.Option("--json", description="Print a line of JSON for each picture.")
+    ] = False,
     min_score: MinScoreOption = None,
     detector: DetectorOption = None,
 ) -> None:

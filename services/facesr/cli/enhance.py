@@ -10,16 +10,19 @@ from facesr.cli.output import complain, counted, plain, progress_bar
 
 
 def enhance(
-    video: Annotated[Path, typer.Argument(help="A compressed video with faces of 48 px or more.")],
-    out: Annotated[Path, typer.Option(help="A new .mp4, .mov or .mkv file.")],
+    video: Annotated[Path, typer.Argument(description="A compressed video with faces of 48 px or more.")],
+    out: Annotated[Path, typer.Option(description="A new .mp4, .mov or .mkv file.")],
     reference: Annotated[
         list[Path] | None,
         typer.Option(
-            help="A sharp picture of someone in the video; repeat for more. Default: her sharpest frames."
+            description="A sharp picture of someone in the video; repeat for more. "
+            "Default: her sharpest frames."
         ),
     ] = None,
     enhancer: EnhancerOption = "rtfve",
-    caption: Annotated[bool, typer.Option(help="Say in each frame that the video is enhanced.")] = True,
+    caption: Annotated[
+        bool, typer.Option(description="Say in each frame that the video is enhanced.")
+    ] = True,
 ) -> None:
     """Mend the faces in a video, for watching. It adds detail, so the result is not evidence."""
     from facesr.cores import share_one_heap

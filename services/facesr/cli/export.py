@@ -9,15 +9,17 @@ from facesr.cli.options import DetectorOption, RestorerOption
 
 
 def export(
-    out: Annotated[Path, typer.Option(help="A new .onnx file; or, with no RUN, a Triton model repository.")],
-    run: Annotated[Path | None, typer.Argument(help="The --out folder of `facesr train`.")] = None,
+    out: Annotated[
+        Path, typer.Option(description="A new .onnx file; or, with no RUN, a Triton model repository.")
+    ],
+    run: Annotated[Path | None, typer.Argument(description="The --out folder of `facesr train`.")] = None,
     tensorrt: Annotated[
-        bool, typer.Option("--tensorrt", help="Build FP16 engines for this machine's GPU.")
+        bool, typer.Option("--tensorrt", description="Build FP16 engines for this machine's GPU.")
     ] = False,
-    configs: Annotated[bool, typer.Option("--configs", help="Write only each config.pbtxt.")] = False,
+    configs: Annotated[bool, typer.Option("--configs", description="Write only each config.pbtxt.")] = False,
     detector: DetectorOption = None,
     restorer: RestorerOption = None,
-    cache: Annotated[Path, typer.Option(help="Where built engines are kept.")] = Path(
+    cache: Annotated[Path, typer.Option(description="Where built engines are kept.")] = Path(
         "~/.cache/facesr/engines"
     ),
 ) -> None:

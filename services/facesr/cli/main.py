@@ -62,7 +62,7 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _root(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool, typer.Option("--version", callback=_show_version, description="Show the version.")
     ] = False,
 ) -> None:
     """One faithful, sharper still of each face in poor CCTV video."""

@@ -6,25 +6,33 @@ from typing import Annotated
 import typer
 
 Inputs = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", help="Videos, stills, folders or RTSP URLs.")
+    list[str], typer.Argument(metavar="INPUT...", description="Videos, stills, folders or RTSP URLs.")
 ]
 ResultOption = Annotated[
-    Path, typer.Option(help="The folder for the pictures, manifest.json and report.html.")
+    Path, typer.Option(description="The folder for the pictures, manifest.json and report.html.")
 ]
 DetectorOption = Annotated[
-    str | None, typer.Option(help="'small', 'b4', or the path of an exported detector.")
+    str | None, typer.Option(description="'small', 'b4', or the path of an exported detector.")
 ]
-RestorerOption = Annotated[str | None, typer.Option(help="'unet-geu2', or the path of an exported restorer.")]
-EnhancerOption = Annotated[str, typer.Option(help="'rtfve', or the path of an exported enhancer.")]
-FpsOption = Annotated[float | None, typer.Option(help="Frame rate of raw streams and numbered frames.")]
+RestorerOption = Annotated[
+    str | None, typer.Option(description="'unet-geu2', or the path of an exported restorer.")
+]
+EnhancerOption = Annotated[str, typer.Option(description="'rtfve', or the path of an exported enhancer.")]
+FpsOption = Annotated[
+    float | None, typer.Option(description="Frame rate of raw streams and numbered frames.")
+]
 PixelAspectOption = Annotated[
-    float | None, typer.Option(help="Pixel width over height, where the file lacks it: 2 for 1080N.")
+    float | None, typer.Option(description="Pixel width over height, where the file lacks it: 2 for 1080N.")
 ]
-MaxSecondsOption = Annotated[float | None, typer.Option(help="Stop after this much of each video or camera.")]
-StartOption = Annotated[float | None, typer.Option("--start", help="Search from this second of each video.")]
-EndOption = Annotated[float | None, typer.Option("--end", help="Search up to this second.")]
+MaxSecondsOption = Annotated[
+    float | None, typer.Option(description="Stop after this much of each video or camera.")
+]
+StartOption = Annotated[
+    float | None, typer.Option("--start", description="Search from this second of each video.")
+]
+EndOption = Annotated[float | None, typer.Option("--end", description="Search up to this second.")]
 MinScoreOption = Annotated[
-    float | None, typer.Option(help="The detector's score, 0 to 1, that a face must reach.")
+    float | None, typer.Option(description="The detector's score, 0 to 1, that a face must reach.")
 ]
-MinFaceOption = Annotated[float | None, typer.Option(help="Ignore smaller faces.")]
-LooksOption = Annotated[float | None, typer.Option(help="Detections a second of video.")]
+MinFaceOption = Annotated[float | None, typer.Option(description="Ignore smaller faces.")]
+LooksOption = Annotated[float | None, typer.Option(description="Detections a second of video.")]

@@ -3,9 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
-
-_Item = TypeVar("_Item")
 
 
 def plain(text: str) -> str:
@@ -61,7 +58,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
         )
 
 
-def tracked(label: str, items: Sequence[_Item]) -> Iterator[_Item]:
+def tracked[Item](label: str, items: Sequence[Item]) -> Iterator[Item]:
     """The items, with a progress bar."""
     with progress_bar() as show:
         for done, item in enumerate(items):

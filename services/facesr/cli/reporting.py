@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from facesr.record import Manifest
 
 
-def run_and_report(job: Callable[..., "Manifest"], inputs: Sequence[str | Path], out: Path) -> None:
+def run_and_report(job: Callable[..., Manifest], inputs: Sequence[str | Path], out: Path) -> None:
     """`job` takes the keywords `on_progress` and `stop`."""
     from facesr.errors import NothingReadError
     from facesr.media.results import REPORT
@@ -33,7 +33,7 @@ def run_and_report(job: Callable[..., "Manifest"], inputs: Sequence[str | Path],
 
     with progress_bar() as show:
 
-        def on_progress(now: "Progress") -> None:
+        def on_progress(now: Progress) -> None:
             place = f"[{now.sources_done + 1}/{now.sources}] " if now.sources > 1 else ""
             show(f"{place}{now.source}: {counted(now.faces, 'face')}", now.frames, now.expected_frames)
 

@@ -12,27 +12,29 @@ from facesr.errors import SettingsError
 
 
 def _file(description: str) -> object:
-    return typer.Option(help=description, exists=True, dir_okay=False, resolve_path=True)
+    return typer.Option(description=description, exists=True, dir_okay=False, resolve_path=True)
 
 
 def serve(
-    host: Annotated[str | None, typer.Option(help="Any but loopback needs API tokens.")] = None,
+    host: Annotated[str | None, typer.Option(description="Any but loopback needs API tokens.")] = None,
     http_port: Annotated[int | None, typer.Option()] = None,
     grpc_port: Annotated[int | None, typer.Option()] = None,
     tokens_file: Annotated[Path | None, _file("Holds an OWNER:TOKEN on each line.")] = None,
     tls_cert: Annotated[Path | None, _file("A PEM certificate, for both ports.")] = None,
     tls_key: Annotated[Path | None, _file("Its key.")] = None,
     store: Annotated[
-        str | None, typer.Option(help="Where jobs live: a folder, or s3://BUCKET/PREFIX.")
+        str | None, typer.Option(description="Where jobs live: a folder, or s3://BUCKET/PREFIX.")
     ] = None,
-    triton: Annotated[str | None, typer.Option(help="HOST:PORT of Triton's gRPC service.")] = None,
+    triton: Annotated[str | None, typer.Option(description="HOST:PORT of Triton's gRPC service.")] = None,
     detector: DetectorOption = None,
     restorer: RestorerOption = None,
-    gateways: Annotated[int | None, typer.Option(help="Replicas that hold cameras.")] = None,
-    detectors: Annotated[int | None, typer.Option(help="Replicas of the detector.")] = None,
-    restorers: Annotated[int | None, typer.Option(help="Replicas of the restorer.")] = None,
-    max_streams: Annotated[int | None, typer.Option(help="For each gateway.")] = None,
-    cluster: Annotated[str | None, typer.Option(help="HOST:PORT of a Ray cluster's head, to run on.")] = None,
+    gateways: Annotated[int | None, typer.Option(description="Replicas that hold cameras.")] = None,
+    detectors: Annotated[int | None, typer.Option(description="Replicas of the detector.")] = None,
+    restorers: Annotated[int | None, typer.Option(description="Replicas of the restorer.")] = None,
+    max_streams: Annotated[int | None, typer.Option(description="For each gateway.")] = None,
+    cluster: Annotated[
+        str | None, typer.Option(description="HOST:PORT of a Ray cluster's head, to run on.")
+    ] = None,
 ) -> None:
     """Serve HTTP on 127.0.0.1:8000 and gRPC on 127.0.0.1:9000. Needs the `serve` extra."""
     if os.name == "nt":
@@ -73,7 +75,7 @@ def serve(
 
 def node(
     context: typer.Context,
-    ip: Annotated[str, typer.Option(help="This machine's address, as the other nodes reach it.")],
+    ip: Annotated[str, typer.Option(description="This machine's address, as the other nodes reach it.")],
 ) -> None:
     """Run a node of a Ray cluster. Other options, such as --head or --address, go to `ray start`."""
     from facesr.serve.node import run_node

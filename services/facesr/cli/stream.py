@@ -15,21 +15,23 @@ from facesr.errors import InputError
 def stream(
     context: typer.Context,
     out: options.ResultOption,
-    inputs: Annotated[list[str] | None, typer.Argument(metavar="INPUT...", help="As for `restore`.")] = None,
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="INPUT...", description="As for `restore`.")
+    ] = None,
     cameras: Annotated[
         Path | None,
         typer.Option(
-            help="Holds an RTSP URL on each line, out of sight of `ps`.", exists=True, dir_okay=False
+            description="Holds an RTSP URL on each line, out of sight of `ps`.", exists=True, dir_okay=False
         ),
     ] = None,
     roll_minutes: Annotated[
-        float | None, typer.Option(min=0, help="Start a new folder in --out this often.")
+        float | None, typer.Option(ge=0, description="Start a new folder in --out this often.")
     ] = None,
-    server: Annotated[str, typer.Option(help="HOST:PORT of the gRPC service.")] = "127.0.0.1:9000",
-    tls: Annotated[bool, typer.Option("--tls", help="Use TLS, and trust public authorities.")] = False,
+    server: Annotated[str, typer.Option(description="HOST:PORT of the gRPC service.")] = "127.0.0.1:9000",
+    tls: Annotated[bool, typer.Option("--tls", description="Use TLS, and trust public authorities.")] = False,
     ca: Annotated[
         Path | None,
-        typer.Option(help="Use TLS, and trust this PEM certificate.", exists=True, dir_okay=False),
+        typer.Option(description="Use TLS, and trust this PEM certificate.", exists=True, dir_okay=False),
     ] = None,
     fps: options.FpsOption = None,
     pixel_aspect: options.PixelAspectOption = None,

@@ -7,12 +7,14 @@ import typer
 
 
 def train(
-    recipe: Annotated[Path, typer.Argument(help="A TOML recipe, such as recipes/restorer.toml.")],
-    data: Annotated[Path, typer.Option(help="The folder that holds the recipe's packed data.")],
-    out: Annotated[Path, typer.Option(help="The run's folder. A checkpoint there is resumed.")],
-    start_from: Annotated[Path | None, typer.Option(help="An exported model to begin with.")] = None,
-    minutes: Annotated[float, typer.Option(min=0, help="Save and stop after this long.")] = float("inf"),
-    workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 0,
+    recipe: Annotated[Path, typer.Argument(description="A TOML recipe, such as recipes/restorer.toml.")],
+    data: Annotated[Path, typer.Option(description="The folder that holds the recipe's packed data.")],
+    out: Annotated[Path, typer.Option(description="The run's folder. A checkpoint there is resumed.")],
+    start_from: Annotated[Path | None, typer.Option(description="An exported model to begin with.")] = None,
+    minutes: Annotated[float, typer.Option(ge=0, description="Save and stop after this long.")] = float(
+        "inf"
+    ),
+    workers: Annotated[int, typer.Option(ge=0, description="Processes that prepare batches.")] = 0,
 ) -> None:
     """Train a detector or a restorer. Needs the `train` extra."""
     from facesr.training import loop

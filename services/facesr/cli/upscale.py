@@ -9,13 +9,16 @@ from facesr.cli.output import complain, counted, plain, progress_bar
 
 
 def upscale(
-    bursts: Annotated[Path, typer.Argument(help="A folder of bursts, each a folder with img_1 to img_7.")],
-    out: Annotated[Path, typer.Option(help="The folder for a PNG of each burst.")],
+    bursts: Annotated[
+        Path, typer.Argument(description="A folder of bursts, each a folder with img_1 to img_7.")
+    ],
+    out: Annotated[Path, typer.Option(description="The folder for a PNG of each burst.")],
     method: Annotated[
         str | None,
         typer.Option(
-            help="unet-geu2 (the default), fused, bicubic, bilinear, lanczos, srcnn, espcn, fsrcnn, edsr, "
-            "srgan, esrgan, unet-resblock, unet-geu, unet-geu-filter, unet-geu3, or an exported model."
+            description="unet-geu2 (the default), fused, bicubic, bilinear, lanczos, srcnn, espcn, "
+            "fsrcnn, edsr, srgan, esrgan, unet-resblock, unet-geu, unet-geu-filter, unet-geu3, or an "
+            "exported model."
         ),
     ] = None,
 ) -> None:

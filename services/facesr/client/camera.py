@@ -20,8 +20,8 @@ class Forwarder:
         self._stream = stream = video_stream(container, name)
         self.feed = PacketFeed(
             name,
-            stream.codec_context.codec.canonical_name,
-            extradata=stream.codec_context.extradata or b"",
+            stream.cctx.codec.canonical_name,
+            extradata=stream.cctx.extradata or b"",
             ticks_per_s=round(1 / stream.time_base) if stream.time_base else 0,
             pixel_aspect=float(stream.sample_aspect_ratio or 1),
             camera_reconnected=reconnected,

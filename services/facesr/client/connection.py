@@ -63,7 +63,7 @@ class Client:
 
     def stream(
         self, feed: Feed, options: Options | None = None, stop: threading.Event | None = None
-    ) -> Generator[Event, None, None]:
+    ) -> Generator[Event]:
         """Send the feed and give what comes back, reconnecting whenever the server fails or is full.
 
         It gives up after `patience_s` without a server, unless the feed is live and still open.

@@ -37,7 +37,7 @@ class Ledger:
         self._provenance: Provenance | None = None
         self._faces = 0
 
-    def __enter__(self) -> "Ledger":
+    def __enter__(self) -> Ledger:
         self._open()
         return self
 

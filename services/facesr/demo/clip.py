@@ -22,7 +22,7 @@ def write_demo(path: Path) -> None:
     rng = np.random.default_rng(0)
     with path.open("xb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", FPS, {"crf": "27", "preset": "veryfast", "threads": "1"})
-        stream.width, stream.height = WIDTH_PX, HEIGHT_PX
+        stream.cctx.width, stream.cctx.height = WIDTH_PX, HEIGHT_PX
         for index in range(FPS * SECONDS):
             rgb = cv2.GaussianBlur(draw(hall, walkers, index / FPS), (0, 0), 0.5)
             rgb = cv2.add(rgb, rng.integers(0, 7, rgb.shape, np.uint8))

@@ -24,7 +24,7 @@ class Toolchain:
     gpu: str
 
     @classmethod
-    def of_this_machine(cls) -> "Toolchain":
+    def of_this_machine(cls) -> Toolchain:
         gpu = _first_gpu()
         import tensorrt
 

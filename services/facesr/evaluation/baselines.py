@@ -16,7 +16,7 @@ def decode(videos: list[Path]) -> None:
 
     for video in videos:
         with av.open(video) as container:
-            container.streams.video[0].codec_context.thread_count = 1
+            container.streams.video[0].cctx.thread_count = 1
             for _ in container.decode(video=0):
                 pass
 

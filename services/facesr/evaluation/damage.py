@@ -71,7 +71,9 @@ def transcode(frames: Pixels, codec: Codec, options: dict[str, str]) -> Pixels:
     encoder = av.CodecContext.create(codec, "w")
     encoder.height, encoder.width = height, width
     encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", Fraction(1, 25), 1
-    encoder.options = options | ({"x265-params": _X265_ON_ONE_THREAD} if codec == "hevc" else {})
+    encoder.options = {**options}
+    if codec == "hevc":
+        encoder.options["x265-params"] = _X265_ON_ONE_THREAD
     packets = []
     for index, rgb in enumerate(frames):
         frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(format="yuv420p", threads=1)

@@ -73,7 +73,7 @@ def write_compressed(path: Path, frames: Pixels, codec: str, crf: int) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 25, {"crf": str(crf), "x265-params": "log-level=none"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = frames.shape[1:3]
+        stream.cctx.height, stream.cctx.width = frames.shape[1:3]
         for rgb in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         container.mux(stream.encode(None))

@@ -50,7 +50,7 @@ class Decoder:
                 f"{label}: pixel aspect {record.pixel_aspect:g} is not credible; give --pixel-aspect"
             )
 
-    def frames(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[Frame]:
+    def frames(self, packets: Iterable[av.Packet[av.VideoStream]]) -> Iterator[Frame]:
         coding, record, timeline = self._coding, self._record, self.timeline
         for decoded in self._decoded(packets):
             self.stamp = decoded.dts if coding.in_decoding_time else decoded.best_effort_timestamp
@@ -93,11 +93,11 @@ class Decoder:
                 record.width, record.height = picture.width, picture.height
             yield Frame(picture, when)
 
-    def _decoded(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[av.VideoFrame]:
+    def _decoded(self, packets: Iterable[av.Packet[av.VideoStream]]) -> Iterator[av.VideoFrame]:
         """Every frame that decodes. Packets that give none are counted."""
         hidden = frames = 0
 
-        def decode(packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+        def decode(packet: av.Packet[av.VideoStream] | None) -> list[av.VideoFrame]:
             try:
                 return self._coding.context.decode(packet)
             except av.FFmpegError:

@@ -29,7 +29,7 @@ def find_entries(video: Video) -> tuple[list[Entry], int]:
     """Those after the first, and the number of frames to expect. It reads the file without decoding it."""
     with video.open() as container, suppress(av.FFmpegError):
         stream = video_stream(container, video.record.name)
-        if container.format.name == "avi" and stream.codec_context.has_b_frames:
+        if container.format.name == "avi" and stream.cctx.has_b_frames:
             return [], 0
         usable = dropwhile(lambda packet: not packet.is_keyframe, container.demux(stream))
         shown = (packet for packet in usable if packet.size and not packet.is_discard)
@@ -54,7 +54,7 @@ class VideoFrom(Video):
 
     def _packets(
         self, container: InputContainer, stream: av.VideoStream, decoder: Decoder
-    ) -> Iterator["av.Packet[av.VideoStream]"]:
+    ) -> Iterator[av.Packet[av.VideoStream]]:
         entry = self._entry
         decoder.timeline.resume(self.record.start_time_s, entry.time_s, entry.time_s)
         # A second early, because some formats seek by decoding time and may land late.

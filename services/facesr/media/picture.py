@@ -32,7 +32,7 @@ class Picture:
     to_rgb: Floats
 
     @classmethod
-    def from_rgb(cls, rgb: Pixels) -> "Picture":
+    def from_rgb(cls, rgb: Pixels) -> Picture:
         red, green, blue = cv2.split(rgb)
         return cls((green, blue, red), _GBR_TO_RGB)
 

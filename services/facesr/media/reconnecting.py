@@ -25,7 +25,7 @@ class Reconnecting:
         """`stopped_within` waits so many seconds, or until the run is stopped."""
         self._camera, self._stopped_within, self.record = camera, stopped_within, camera.record
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         record, settings = self.record, self._camera.settings
         with closing(self._camera.frames()) as frames:
             for frame in frames:
@@ -46,7 +46,7 @@ class Reconnecting:
                     heard_s, failures = time.monotonic(), 0
                     yield frame
 
-    def _again(self, heard_s: float) -> Generator[Frame, None, None]:
+    def _again(self, heard_s: float) -> Generator[Frame]:
         record, before, settings = self.record, self.record.model_copy(), self._camera.settings
         unlimited = settings.model_copy(update=dict.fromkeys(["start_s", "end_s", "max_seconds"]))
         video, shift_s = Video(self._camera.location, record.name, unlimited), -inf

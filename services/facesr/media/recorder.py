@@ -29,7 +29,7 @@ _LAYOUTS = {
 
 
 @contextmanager
-def recording(source: Path, out: Path) -> Iterator["Recorder"]:
+def recording(source: Path, out: Path) -> Iterator[Recorder]:
     """`out` appears only once it is whole."""
     if out.suffix.lower() not in _FORMATS:
         raise OutputError(f"{out}: name a file that ends in {', '.join(_FORMATS)}")
@@ -53,7 +53,7 @@ class Recorder:
         self._container = container
         container.metadata["comment"] = ENHANCED
         self._video = container.add_stream("libx264", source.guessed_rate or 25, _QUALITY, time_base=_TICK_S)
-        self._colours = source.codec_context
+        self._colours = source.cctx
         try:
             self._sound = {it.index: container.add_stream_from_template(it) for it in original.streams.audio}
         except ValueError as error:
@@ -77,7 +77,9 @@ class Recorder:
             time_s = start_s
             self._describe(picture)
         self._last = moment, time_s
-        encoded = _as_frame(picture).reformat(video.width, video.height, video.pix_fmt, threads=1)
+        encoded = _as_frame(picture).reformat(
+            video.cctx.width, video.cctx.height, video.cctx.pix_fmt, threads=1
+        )
         encoded.pts, encoded.time_base = round(time_s / _TICK_S), _TICK_S
         self._container.mux(video.encode(encoded))
         self._copy_sound(time_s)
@@ -87,9 +89,9 @@ class Recorder:
         self._copy_sound(np.inf)
 
     def _describe(self, picture: Picture) -> None:
-        video, context = self._video, self._video.codec_context
-        video.width, video.height = picture.width, picture.height
-        video.pix_fmt = "yuv444p" if picture.width % 2 or picture.height % 2 else "yuv420p"
+        video, context = self._video, self._video.cctx
+        video.cctx.width, video.cctx.height = picture.width, picture.height
+        video.cctx.pix_fmt = "yuv444p" if picture.width % 2 or picture.height % 2 else "yuv420p"
         if picture.is_rgb:
             context.colorspace, context.color_range = Colorspace.ITU601, ColorRange.MPEG
         else:
@@ -98,7 +100,7 @@ class Recorder:
 
     def _copy_sound(self, until_s: float) -> None:
         while self._sound_s < until_s and (packet := next(self._packets, None)) is not None:
-            if packet.size and packet.dts is not None:
+            if packet.size and packet.stream and packet.dts is not None:
                 self._sound_s = float(packet.dts * (packet.time_base or 0))
                 packet.stream = self._sound[packet.stream.index]
                 self._container.mux(packet)
@@ -112,5 +114,5 @@ def _as_frame(picture: Picture) -> av.VideoFrame:
         picture.width, picture.height, _LAYOUTS[rows < picture.height, columns < picture.width]
     )
     for plane, pixels in zip(frame.planes, picture.planes, strict=True):
-        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] = pixels  # type: ignore[call-overload]
+        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] = pixels
     return frame

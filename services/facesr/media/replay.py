@@ -43,7 +43,7 @@ class Replay:
         entries, frames = find_entries(self._video())
         return entries if frames == record.frames else []
 
-    def between(self, first: int, last: int) -> Generator[Frame, None, None]:
+    def between(self, first: int, last: int) -> Generator[Frame]:
         at = bisect_right(self.entries, first, key=lambda entry: entry.index)
         with closing(self._from(self.entries[at - 1] if at else None, first)) as frames:
             for frame in frames:
@@ -65,7 +65,7 @@ class Replay:
             raise InputError(f"{self.record.name}: it ends at {shown_s:.2f} s, before {time_s:g} s")
         return index
 
-    def _from(self, entry: Entry | None, first: int) -> Generator[Frame, None, None]:
+    def _from(self, entry: Entry | None, first: int) -> Generator[Frame]:
         if isinstance(self._location, list):
             yield from Stills(self._location, self.record.name, self._settings).frames(first)
             return

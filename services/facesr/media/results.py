@@ -74,7 +74,7 @@ class ResultFolder:
     def __init__(self, path: Path) -> None:
         self.path, self._is_finished = path, False
 
-    def __enter__(self) -> "ResultFolder":
+    def __enter__(self) -> ResultFolder:
         with writing_to(self.path):
             if self.path.exists() and not self.path.is_dir():
                 raise OutputError(f"{self.path} is a file; name a folder for the results")

@@ -30,7 +30,7 @@ class Stills:
             self.record.kind, self.record.assumed_fps = "sequence", self._fps
             self.record.files = self._names
 
-    def frames(self, first: int = 0) -> Generator[Frame, None, None]:
+    def frames(self, first: int = 0) -> Generator[Frame]:
         record, hashes, errors = self.record, [], []
         for index, path in enumerate(self.paths[first:], first):
             try:

@@ -19,7 +19,7 @@ class Source(Protocol):
     expected_frames: int | None
     """An estimate, for progress, from the first frame on."""
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         """Raises `InputError` if nothing can be read."""
 
 

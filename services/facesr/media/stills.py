@@ -35,7 +35,7 @@ def is_still(path: Path) -> bool:
     try:
         with _open(path) as image:
             return not _is_video(image, path)
-    except (UnidentifiedImageError, InputError):
+    except UnidentifiedImageError, InputError:
         return False
     except _DAMAGED:
         return True  # A damaged or oversized still: `read_still` names the cause.

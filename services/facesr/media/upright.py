@@ -27,8 +27,7 @@ def as_stored(frame: av.VideoFrame) -> Picture:
         levels = ColorRange.JPEG if full_range else ColorRange.MPEG
         frame = frame.reformat(format=target, src_color_range=levels, dst_color_range=levels, threads=1)
     planes = (
-        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
-        for plane in frame.planes
+        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes
     )
     return Picture(tuple(planes), to_rgb)
 

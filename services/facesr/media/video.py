@@ -38,7 +38,7 @@ def _open_bytes(file: RawIOBase, label: str) -> InputContainer:
     # With no protocol allowed, a playlist cannot make FFmpeg open anything else.
     options = {"protocol_whitelist": "none", "max_pixels": str(2 * MAX_PIXELS)}
     try:
-        return av.open(file, "r", options=options, metadata_errors="replace")
+        return av.open(file, "r", options=options)
     except (av.FFmpegError, OSError) as error:
         if file.seekable() and file.seek(4) and file.read(4) == b"ftyp":
             cause = "this MP4 or MOV has no usable index; it was probably cut off, so export it again"
@@ -55,9 +55,9 @@ def video_stream(container: InputContainer, label: str) -> av.VideoStream:
     streams = [s for s in container.streams.video if not s.disposition & cover_art]
     if not streams:
         raise InputError(f"{label}: it holds {'only audio' if container.streams.audio else 'no video'}")
-    if streams[0].codec_context is None:
+    if streams[0].cctx is None:
         raise InputError(f"{label}: its video codec is unknown; export it as H.264 or H.265")
-    check_picture_size(label, streams[0].width, streams[0].height)
+    check_picture_size(label, streams[0].cctx.width, streams[0].cctx.height)
     return streams[0]
 
 
@@ -71,7 +71,7 @@ class Video:
         self.location, self.settings = location, settings
         self._label = str(location) if isinstance(location, Path) else name
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         with self.open() as container:
             stream = video_stream(container, self._label)
             if isinstance(self.location, Path) and not self.record.sha256:
@@ -98,8 +98,8 @@ class Video:
         self.expected_s, passed = (container.duration or 0) / av.time_base, record.frames
         self.expected_frames = stream.frames or round(self.expected_s * fps) or None
         coding = Coding(
-            stream.codec_context,
-            stream.time_base or Fraction(0),
+            stream.cctx,
+            stream.time_base * 1 if stream.time_base else Fraction(0),
             fps,
             float(stream.sample_aspect_ratio or 1),
             # AVI stores only decoding times. The others that FFmpeg makes up are out of order.
@@ -115,12 +115,12 @@ class Video:
 
     def _packets(
         self, container: InputContainer, stream: av.VideoStream, decoder: Decoder
-    ) -> Iterator["av.Packet[av.VideoStream]"]:
+    ) -> Iterator[av.Packet[av.VideoStream]]:
         return self.packets(container, stream)
 
     def packets(
         self, container: InputContainer, stream: av.VideoStream
-    ) -> Iterator["av.Packet[av.VideoStream]"]:
+    ) -> Iterator[av.Packet[av.VideoStream]]:
         """A broken end is noted in the record, not raised."""
         try:
             yield from (packet for packet in container.demux(stream) if packet.size)

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from facesr.api.engine import model_record
 from facesr.models.catalogue import Model
@@ -12,7 +11,6 @@ from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime
 from facesr.record import ModelRecord
 
-_Result = TypeVar("_Result")
 _TRITON_THREADS = 16
 
 
@@ -30,10 +28,10 @@ class Lanes:
     async def describe(self) -> ModelRecord:
         return await asyncio.to_thread(model_record, self.runtime)
 
-    async def run(self, work: Callable[[], _Result], large: bool) -> tuple[_Result, float]:
+    async def run[Result](self, work: Callable[[], Result], large: bool) -> tuple[Result, float]:
         """The result, and the seconds that it took once it had a thread."""
 
-        def timed() -> tuple[_Result, float]:
+        def timed() -> tuple[Result, float]:
             started = time.perf_counter()
             return work(), time.perf_counter() - started
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
-from typing import TypeVar
 
 import grpc
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 
-_Family = TypeVar("_Family", Counter, Gauge, Histogram)
 _ORIGINS = ("live", "file", "job")
 _STAGES = ("wait", "decode", "track", "detect", "detector", "restore", "restorer")
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30)
@@ -39,14 +37,14 @@ class Metrics:
             Histogram, "still_seconds", "From the live frame that completes a face to its reply.", _SECONDS
         )
 
-    def _add(
+    def _add[Family: (Counter, Gauge, Histogram)](
         self,
-        kind: type[_Family],
+        kind: type[Family],
         name: str,
         text: str,
         buckets: Iterable[float] = (),
         **labels: Iterable[str],
-    ) -> _Family:
+    ) -> Family:
         extra = {"buckets": buckets} if buckets else {}
         family = kind(name, text, list(labels), "facesr", registry=self._registry, **extra)  # type: ignore[arg-type]
         # A series that starts at zero shows its first event as a rise.

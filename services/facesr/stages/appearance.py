@@ -100,7 +100,7 @@ class Head:
         quarter = len(self._rgb) // 4
         return float(self._rgb[quarter:-quarter, quarter:-quarter].mean()) + 1
 
-    def likeness(self, other: "Head", any_light: bool = False) -> float:
+    def likeness(self, other: Head, any_light: bool = False) -> float:
         inner = self._zoomed[1][_HEAD_SHIFT_PX:-_HEAD_SHIFT_PX, _HEAD_SHIFT_PX:-_HEAD_SHIFT_PX]
         if any_light:
             inner = (inner - _BLACK) * (other._brightness / self._brightness) + _BLACK

@@ -36,7 +36,7 @@ class View:
     quality: float
 
     @classmethod
-    def cut(cls, frame: Frame, box: Floats, score: float, worth: float) -> "View":
+    def cut(cls, frame: Frame, box: Floats, score: float, worth: float) -> View:
         """`worth` is the product of the quality factors that do not come from the crop itself."""
         x1, y1, x2, y2 = box.tolist()
         side = 2 * round(max(x2 - x1, y2 - y1) * CONTEXT / 2)
@@ -47,7 +47,7 @@ class View:
         return cls(frame.moment, box, crop, rgb, padded, score, score * worth * quality.detail(face))
 
     @classmethod
-    def again(cls, frame: Frame, recorded: FrameRecord, score: float) -> "View":
+    def again(cls, frame: Frame, recorded: FrameRecord, score: float) -> View:
         """The view that a record describes."""
         box, crop = np.array(recorded.box), recorded.crop
         return cls(frame.moment, box, crop, frame.picture.rgb(*crop), _reaches_out(crop, frame), score, 0)

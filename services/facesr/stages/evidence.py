@@ -18,10 +18,10 @@ class Evidence:
     """Those well above it."""
 
     @classmethod
-    def of(cls, score: float, min_score: float) -> "Evidence":
+    def of(cls, score: float, min_score: float) -> Evidence:
         return cls(1, score >= min_score, score >= min_score + _SURE_MARGIN * (1 - min_score))
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         return Evidence(self.sightings + other.sightings, self.good + other.good, self.sure + other.sure)
 
     @property

@@ -133,7 +133,7 @@ class Track:
     def _pixels(self, frame: Frame) -> Pixels:
         return frame.picture.brightness[self._window]
 
-    def resume(self, earlier: "Track") -> None:
+    def resume(self, earlier: Track) -> None:
         """Become the continuation of a lost track. Their frames never share a burst."""
         self.first, self.first_box = earlier.first, earlier.first_box
         if earlier.is_confirmed:
@@ -146,7 +146,7 @@ class Track:
         if not self._steps:
             self.velocity = earlier.velocity
 
-    def likeness(self, later: "Track", any_light: bool = False) -> float:
+    def likeness(self, later: Track, any_light: bool = False) -> float:
         """Of this track's best looks to the later one's newest."""
         return max(head.likeness(later._head, any_light) for _, head in self._heads)
 

@@ -27,7 +27,7 @@ class Photo:
     detail: float
 
     @classmethod
-    def of(cls, picture: Picture, face: Floats) -> "Photo":
+    def of(cls, picture: Picture, face: Floats) -> Photo:
         detail = quality.detail(picture.rgb(*np.rint(face).astype(int).tolist()))
         return cls(picture, face, Head(picture, face), detail)
 

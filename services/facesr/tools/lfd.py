@@ -62,7 +62,12 @@ def local_spectrum(grey: Pixels, scale_px: int) -> Floats:
     for across, down in _FREQUENCIES:
         x, y = window * np.exp(-turns * across), window * np.exp(-turns * down)
         # A wave is the product of one across and one down, so each of its parts takes two passes.
-        pairs = ((x.real, y.real), (-x.imag, y.imag), (x.real, y.imag), (x.imag, y.real))
+        pairs: list[tuple[Floats, Floats]] = [
+            (x.real, y.real),
+            (-x.imag, y.imag),
+            (x.real, y.imag),
+            (x.imag, y.real),
+        ]
         passes = [cv2.sepFilter2D(pixels, -1, a, b) if a.any() and b.any() else 0 for a, b in pairs]
         parts.append([passes[0] + passes[1], passes[2] + passes[3]])
     return np.array(parts).swapaxes(0, 1)

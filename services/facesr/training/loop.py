@@ -65,7 +65,7 @@ def train(
     torch.manual_seed(recipe.seed)
     task = _task(recipe, data)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    model = task.trained.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = task.trained.to(device).to(memory_format=torch.channels_last)
     optimiser = Optimiser(model, recipe.weight_decay)
     if saved and saved.trained.keys() != model.state_dict().keys():
         raise OutputError(f"{run} holds a run with other layers or losses; export it, and use --start-from")

@@ -4,7 +4,7 @@ import typer
 
 from facesr.cli.evaluate import detecting, restoring, stills, tools
 
-app = typer.Typer(help="Measure quality against known truth.", no_args_is_help=True)
+app = typer.Typer(description="Measure quality against known truth.", no_args_is_help=True)
 for command in (
     stills.scenes,
     stills.footage,

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from facesr.arrays import Pixels
     from facesr.boxes import Detections
 
-Peer = Annotated[Path | None, typer.Option(help="YuNet's ONNX file, to score it too.")]
+Peer = Annotated[Path | None, typer.Option(description="YuNet's ONNX file, to score it too.")]
 _MIN_SCORE = 0.05
 
 
-def _detectors(detector: str | None, peer: Path | None) -> "dict[str, Callable[[Pixels], Detections]]":
+def _detectors(detector: str | None, peer: Path | None) -> dict[str, Callable[[Pixels], Detections]]:
     from facesr.api.detecting import FaceFinder
     from facesr.evaluation.yunet import YuNet
     from facesr.settings import Settings
@@ -27,15 +27,15 @@ def _detectors(detector: str | None, peer: Path | None) -> "dict[str, Callable[[
 
 
 def wider(
-    images: Annotated[Path, typer.Argument(help="WIDER_val/images.")],
-    lists: Annotated[Path, typer.Argument(help="The folder with wider_easy_val.mat and its fellows.")],
+    images: Annotated[Path, typer.Argument(description="WIDER_val/images.")],
+    lists: Annotated[Path, typer.Argument(description="The folder with wider_easy_val.mat and its fellows.")],
     detector: DetectorOption = None,
     peer: Peer = None,
     validation: Annotated[
-        bool, typer.Option("--validation", help="Use the validation pictures, to choose between runs.")
+        bool, typer.Option("--validation", description="Use the validation pictures, to choose between runs.")
     ] = False,
     degraded: Annotated[
-        bool, typer.Option("--degraded", help="Halve each picture and put it through H.264 at CRF 32.")
+        bool, typer.Option("--degraded", description="Halve each picture and put it through H.264 at CRF 32.")
     ] = False,
 ) -> None:
     """Average precision on the test quarter of WIDER val. Needs the `train` extra."""
@@ -55,8 +55,8 @@ def wider(
 
 
 def fddb(
-    images: Annotated[Path, typer.Argument(help="FDDB's originalPics.")],
-    folds: Annotated[Path, typer.Argument(help="FDDB-folds.")],
+    images: Annotated[Path, typer.Argument(description="FDDB's originalPics.")],
+    folds: Annotated[Path, typer.Argument(description="FDDB-folds.")],
     detector: DetectorOption = None,
     peer: Peer = None,
 ) -> None:

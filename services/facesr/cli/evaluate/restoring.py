@@ -12,11 +12,11 @@ from facesr.cli.output import print_table, tracked
 if TYPE_CHECKING:
     from facesr.evaluation.bursts import Attempt
 
-Sets = Annotated[list[Path], typer.Argument(help="Sets of bursts in MLFDB's layout, with labels.")]
+Sets = Annotated[list[Path], typer.Argument(description="Sets of bursts in MLFDB's layout, with labels.")]
 _SHEET_ROWS = 8
 
 
-def _attempts(sets: Sequence[Path], methods: Sequence[str], frames: int | None = None) -> "Iterator[Attempt]":
+def _attempts(sets: Sequence[Path], methods: Sequence[str], frames: int | None = None) -> Iterator[Attempt]:
     from facesr.api.methods import upscaler
     from facesr.evaluation.bursts import attempts
     from facesr.media.mlfdb import burst_folders
@@ -32,10 +32,12 @@ def _cells(row: Mapping[str, float]) -> dict[str, str]:
 def bursts(
     folders: Sets,
     method: Annotated[
-        list[str] | None, typer.Option(help="Repeat to compare. Default: fused and unet-geu2.")
+        list[str] | None, typer.Option(description="Repeat to compare. Default: fused and unet-geu2.")
     ] = None,
-    identity: Annotated[bool, typer.Option("--identity", help="Also dlib's distance to the label.")] = False,
-    frames: Annotated[int | None, typer.Option(min=1, help="Use only this many of each burst.")] = None,
+    identity: Annotated[
+        bool, typer.Option("--identity", description="Also dlib's distance to the label.")
+    ] = False,
+    frames: Annotated[int | None, typer.Option(ge=1, description="Use only this many of each burst.")] = None,
 ) -> None:
     """PSNR of each upscaling method, and its gain over bicubic."""
     from facesr.evaluation import bursts as scoring
@@ -62,9 +64,9 @@ def bursts(
 
 
 def mlfdb(
-    folder: Annotated[Path, typer.Argument(help="Bursts in MLFDB's layout, with labels.")],
-    method: Annotated[list[str] | None, typer.Option(help="Repeat to compare. Default: all.")] = None,
-    sheet: Annotated[Path | None, typer.Option(help="A new PNG file, for a contact sheet.")] = None,
+    folder: Annotated[Path, typer.Argument(description="Bursts in MLFDB's layout, with labels.")],
+    method: Annotated[list[str] | None, typer.Option(description="Repeat to compare. Default: all.")] = None,
+    sheet: Annotated[Path | None, typer.Option(description="A new PNG file, for a contact sheet.")] = None,
 ) -> None:
     """The MLFDB paper's Tables 2 and 3. Needs the `train` and `compare` extras."""
     from facesr.api.methods import METHODS
@@ -94,7 +96,7 @@ def groups(folders: Sets, restorer: RestorerOption = None) -> None:
 
 
 def clean(
-    pictures: Annotated[list[Path], typer.Argument(help="Sharp pictures of large faces.")],
+    pictures: Annotated[list[Path], typer.Argument(description="Sharp pictures of large faces.")],
     restorer: RestorerOption = None,
 ) -> None:
     """The restorer's gain over bicubic on large faces that have no damage."""
@@ -106,7 +108,7 @@ def clean(
 
 def fidelity(
     folders: Sets,
-    background: Annotated[Path, typer.Option(help="A video with few or no faces.")],
+    background: Annotated[Path, typer.Option(description="A video with few or no faces.")],
 ) -> None:
     """How the fidelity score follows the true error, and which bursts it withholds."""
     from facesr.evaluation.fidelity import score_fidelity

@@ -12,7 +12,9 @@ from facesr.cli.output import print_table
 
 
 def scenes(
-    folder: Annotated[Path, typer.Argument(help="Videos, each with its truth in a .jsonl of the same name.")],
+    folder: Annotated[
+        Path, typer.Argument(description="Videos, each with its truth in a .jsonl of the same name.")
+    ],
     detector: DetectorOption = None,
 ) -> None:
     """Count who gets a still, and the stills that are mixed, of no face, or repeats."""
@@ -35,8 +37,8 @@ def scenes(
 
 
 def footage(
-    videos: Annotated[list[Path], typer.Argument(help="Unlabelled videos.")],
-    peer: Annotated[Path, typer.Option(help="YuNet's ONNX file.")],
+    videos: Annotated[list[Path], typer.Argument(description="Unlabelled videos.")],
+    peer: Annotated[Path, typer.Option(description="YuNet's ONNX file.")],
 ) -> None:
     """Compare the stills from unlabelled footage with the faces that YuNet sees in it."""
     from facesr.evaluation.footage import compare_with_peer
@@ -45,7 +47,9 @@ def footage(
 
 
 def identity(
-    folder: Annotated[Path, typer.Argument(help="Scenes, with a portrait of each person in reference/.")],
+    folder: Annotated[
+        Path, typer.Argument(description="Scenes, with a portrait of each person in reference/.")
+    ],
     detector: DetectorOption = None,
     restorer: RestorerOption = None,
 ) -> None:

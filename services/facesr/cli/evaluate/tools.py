@@ -10,9 +10,13 @@ from facesr.cli.output import print_table
 
 
 def enhance(
-    videos: Annotated[list[Path], typer.Argument(help="Sharp clips of people whom the enhancer never saw.")],
+    videos: Annotated[
+        list[Path], typer.Argument(description="Sharp clips of people whom the enhancer never saw.")
+    ],
     enhancer: EnhancerOption = "rtfve",
-    references: Annotated[bool, typer.Option(help="Give it sharp references from each clip's start.")] = True,
+    references: Annotated[
+        bool, typer.Option(description="Give it sharp references from each clip's start.")
+    ] = True,
 ) -> None:
     """The gain of `enhance` on H.264 and H.265 at CRF 36, 40 and 44."""
     from facesr.evaluation.enhancing import score_enhancer
@@ -22,9 +26,11 @@ def enhance(
 
 def yale(
     folders: Annotated[
-        list[Path], typer.Argument(help="Folders with Yale A's subject01.happy and its fellows.")
+        list[Path], typer.Argument(description="Folders with Yale A's subject01.happy and its fellows.")
     ],
-    splits: Annotated[int, typer.Option(min=1, help="Random choices of the gallery to average over.")] = 3,
+    splits: Annotated[
+        int, typer.Option(ge=1, description="Random choices of the gallery to average over.")
+    ] = 3,
 ) -> None:
     """The Enhanced LFD paper's table: the percentage recognised under twelve degradations."""
     from facesr.evaluation.yale import read_yale, score_yale

@@ -99,7 +99,7 @@ async def receive_files(request: Request, open_file: Opener, max_bytes: int, idl
                 block.clear()
             if not chunk:
                 break
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise StalledError("the upload stopped before its end") from None
     finally:
         await asyncio.to_thread(parts.on_part_end)

@@ -14,7 +14,6 @@ import secrets
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -23,7 +22,6 @@ from facesr.record import FaceRecord
 from facesr.serve.jobs.records import Attempt, Job, Order, Outcome
 from facesr.serve.jobs.store import Store
 
-_Record = TypeVar("_Record", bound=BaseModel)
 _FACES = TypeAdapter(list[FaceRecord])
 _ID = re.compile(r"[0-9a-f]{28}")
 _ABANDONED = timedelta(days=1)
@@ -106,7 +104,7 @@ class StoredJob:
             faces, batch = faces + _FACES.validate_json(data), batch + 1
         return faces, batch
 
-    def _read(self, name: str, kind: type[_Record]) -> _Record | None:
+    def _read[Record: BaseModel](self, name: str, kind: type[Record]) -> Record | None:
         data = self.store.read(self.path(name))
         return None if data is None else kind.model_validate_json(data)
 

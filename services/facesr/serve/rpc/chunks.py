@@ -87,7 +87,7 @@ class ContainerSource:
         self.record.kind = "camera" if opening.live else "video"
         self.expected_frames: int | None = None
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         with self._disk:
             for frame in self._video.frames():
                 self.expected_frames = self._video.expected_frames
@@ -105,7 +105,7 @@ class StillsSource:
         self.record: SourceRecord = self._stills.record
         self.expected_frames = self._stills.expected_frames
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         for path, size in self._sizes.items():
             with path.open("wb") as file:
                 while data := self._pipe.read(min(size - file.tell(), _BLOCK)):

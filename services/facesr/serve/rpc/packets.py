@@ -52,7 +52,7 @@ class PacketSource:
         self._keyframes: dict[int | None, tuple[int, int]] = {}
         """Of those not yet decoded, by timestamp: the number, and the packets dropped before."""
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         for frame in self._decoder.frames(self._packets()):
             if keyframe := self._keyframes.pop(self._decoder.stamp, None):
                 self._mark(frame, *keyframe)
@@ -66,7 +66,7 @@ class PacketSource:
             self._settled = self._marks.popleft()
         return self._settled
 
-    def _packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
+    def _packets(self) -> Iterator[av.Packet[av.VideoStream]]:
         for item in self._items:
             self.record.dropped_packets += item.number - self._next
             self._next = item.number + 1

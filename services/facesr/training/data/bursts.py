@@ -63,7 +63,7 @@ def _paper(portrait: Portrait, rng: Generator) -> Burst:
     first = rng.integers(2, WINDOW - MAX_FRAMES - 1)
     steps = range(first, first + MAX_FRAMES)
     sharp = _film(portrait, steps, middle, 1.0, np.zeros((MAX_FRAMES, 2)), side_px, rng)
-    interpolation, quality = rng.choice(_INTERPOLATIONS), int(rng.integers(30, 91))
+    interpolation, quality = int(rng.choice(_INTERPOLATIONS)), int(rng.integers(30, 91))
     frames = [damage.jpeg(_shrunk(frame, BURST_PX, interpolation), quality) for frame in sharp]
     face_px = float(boxes.size(portrait.face)) * BURST_PX / side_px
     notes = {"recipe": "paper", "face_px": f"{face_px:.0f}", "codec": "jpeg", "level": str(quality)}
@@ -73,8 +73,8 @@ def _paper(portrait: Portrait, rng: Generator) -> Burst:
 def _cctv(portrait: Portrait, rng: Generator) -> Burst:
     """A moving face of 12 px and up, through a lens, a sensor, an encoder and a shaky box."""
     source_px = float(boxes.size(portrait.face))
-    face_px = rng.choice(
-        [rng.uniform(12, 22), rng.uniform(21, 31), rng.uniform(31, 128)], p=[0.18, 0.62, 0.2]
+    face_px = float(
+        rng.choice([rng.uniform(12, 22), rng.uniform(21, 31), rng.uniform(31, 128)], p=[0.18, 0.62, 0.2])
     )
     # The label must hold more detail than the frames. A large face needs less to spare.
     face_px = min(face_px, source_px / (2.8 if face_px < 64 else 2.1))

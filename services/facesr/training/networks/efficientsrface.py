@@ -73,7 +73,9 @@ class EfficientSRFace(nn.Module):
             for entry, width, depth in zip(entries, widths, shape.depths, strict=True)
         )
         self.backbone = efficientnet.EfficientNetB4() if shape.b4 else None
-        self.adapters = nn.ModuleList(map(_adapter, efficientnet.WIDTHS, widths) if shape.b4 else ())
+        self.adapters = nn.ModuleList(
+            map(_adapter, efficientnet.WIDTHS, widths, strict=False) if shape.b4 else ()
+        )
         self.lateral = nn.ModuleList(normed(w, n, 1) for w, n in zip(widths, necks, strict=True))
         self.receptive_field = _Residual(necks[3], spread=2)
         self.down = nn.ModuleList(normed(necks[i + 1], necks[i], 1) for i in range(3))
