@@ -9,7 +9,7 @@ import typer
 from benchmarks.features import Features
 from benchmarks.footage import SCENES, made
 from facesr.cli.output import print_table, tracked
-from facesr.evaluation.speed import compare_on
+from facesr.research.evaluation.speed import compare_on
 
 _FEATURES = "features"
 _SLOW = ("still", "500-clips", "hour")

@@ -12,8 +12,8 @@ from playwright.sync_api import Page, sync_playwright
 import facesr
 from benchmarks.footage import CALLS, SCENES, made, pictures
 from facesr.client import FileFeed
-from facesr.evaluation.speed import BASELINE, FACESR, measure
-from facesr.media.stills import encode_png
+from facesr.research.evaluation.speed import BASELINE, FACESR, measure
+from facesr.video.stills import encode_png
 from loadtest.browser import chromium
 from loadtest.faults import job_in, submit
 from loadtest.service import Service, serving

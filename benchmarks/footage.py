@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from facesr.arrays import Pixels
+from facesr.core.arrays import Pixels
 from facesr.demo.scene import Cutout, Walker, draw, portraits, room
 
 _SHAKE_PX = 24

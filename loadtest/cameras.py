@@ -11,7 +11,7 @@ import av
 
 from facesr import FacesrError
 from facesr.client import Ack, Client, Face, PacketFeed, Provenance
-from facesr.record import FaceDetails
+from facesr.core.records import FaceDetails
 
 _TICKS_PER_S = 90_000
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facesr.evaluation.scenes import people_in, read_truth
+from facesr.research.evaluation.scenes import people_in, read_truth
 from loadtest.cameras import Camera, Clip
 
 

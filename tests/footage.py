@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from facesr import boxes
+from facesr.core import boxes
 from facesr.demo.scene import Walker, draw, portraits, room
 
 STORED = Path(__file__).parent / "stored"

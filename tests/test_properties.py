@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesr import boxes
-from facesr.media.picture import Moment, Picture, yuv_to_rgb
-from facesr.media.timeline import Timeline
+from facesr.core import boxes
+from facesr.core.bursts import FaceCrop
+from facesr.core.frames import FrameTime, Picture, yuv_to_rgb
+from facesr.detection import mosaic
+from facesr.detection.nms import nms
 from facesr.models import anchors
-from facesr.stages import mosaic
-from facesr.stages.buffer import FrameBuffer, View
-from facesr.stages.detect import merge
+from facesr.restoration.frame_buffer import FrameBuffer
+from facesr.video.timeline import Timeline
 
 seeds = st.integers(0, 2**32)
 
@@ -89,7 +90,7 @@ def test_merging_keeps_a_box_near_every_candidate_best_first(seed, count):
     rng = np.random.default_rng(seed)
     found = boxes.Detections(random_boxes(rng, count), rng.uniform(0.1, 1, count), np.zeros((count, 5, 2)))
 
-    merged = merge(found)
+    merged = nms(found)
 
     assert merged.score[0] == found.score.max()
     assert (np.diff(merged.score) <= 0).all()
@@ -101,13 +102,13 @@ def test_a_burst_is_good_bounded_and_from_one_run(runs):
     buffer, rng, run_of = FrameBuffer(), np.random.default_rng(0), []
     for number, qualities in enumerate(runs):
         for quality in qualities:
-            moment = Moment(len(run_of), len(run_of) / 25, len(run_of) / 25)
+            moment = FrameTime(len(run_of), len(run_of) / 25, len(run_of) / 25)
             rgb = rng.integers(0, 256, (8, 8, 3), np.uint8)
-            buffer.add(View(moment, np.array([1, 1, 7, 7]), (0, 0, 8, 8), rgb, False, 1, quality))
+            buffer.add(FaceCrop(moment, np.array([1, 1, 7, 7]), (0, 0, 8, 8), rgb, False, 1, quality))
             run_of.append(number)
         buffer.end_run()
 
-    indices = [view.moment.index for view in buffer.best.views]
+    indices = [view.time.index for view in buffer.best.crops]
     assert len({run_of[index] for index in indices}) == 1
     assert len(set(indices)) == len(indices) <= 7
-    assert buffer.best.views[0].quality >= 0.8 * max(map(max, runs)) - 1e-9
+    assert buffer.best.crops[0].quality >= 0.8 * max(map(max, runs)) - 1e-9

@@ -7,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import facesr
-from facesr import boxes
+from facesr.core import boxes
 from facesr.demo.scene import Walker, draw, room
+from facesr.detection.nms import nms
 from facesr.models import anchors
 from facesr.models.catalogue import find_model
 from facesr.models.local import LocalRuntime, compile_for_cpu
-from facesr.pipeline import aligned
-from facesr.stages import restore
-from facesr.stages.align import align
-from facesr.stages.detect import merge
-from facesr.stages.fuse import fuse
+from facesr.restoration import restorer as restorer_module
+from facesr.restoration.align import align
+from facesr.restoration.fuse import fuse
+from facesr.restoration.still import aligned
 from footage import EILEEN, GRACE
 
 
@@ -28,7 +28,7 @@ def head(person=EILEEN, x=0.0, y=0.0, size_px=28):
 
 @pytest.fixture(scope="module")
 def restorer():
-    return restore.Restorer(LocalRuntime(find_model("restorer", "unet-geu2")))
+    return restorer_module.Restorer(LocalRuntime(find_model("restorer", "unet-geu2")))
 
 
 @given(st.floats(-3, 3), st.floats(-3, 3), st.sampled_from([20, 30, 110]))
@@ -71,7 +71,7 @@ def test_tiles_leave_no_seam(restorer, monkeypatch):
 
     tiled = restorer(stack)
 
-    monkeypatch.setattr(restore, "_TILE_PX", 1024)
+    monkeypatch.setattr(restorer_module, "_TILE_PX", 1024)
     assert np.abs(tiled.astype(int) - restorer(stack)).max() <= 3
 
 
@@ -100,7 +100,7 @@ def test_eight_bits_find_the_same_face_as_full_precision(walk):
     path = find_model("detector", "small").path
 
     exact, rounded = (
-        merge(anchors.decode(compile_for_cpu(path, full)[0](walk[0][None])[0][0], *walk[0].shape[:2], 0.5))
+        nms(anchors.decode(compile_for_cpu(path, full)[0](walk[0][None])[0][0], *walk[0].shape[:2], 0.5))
         for full in (True, False)
     )
 

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.4.0"
 
 if TYPE_CHECKING:
-    from facesr.api.detecting import FaceFinder, detect
-    from facesr.api.methods import upscaler
-    from facesr.api.restoring import restore
-    from facesr.api.revising import revise
-    from facesr.api.upscaling import upscale
-    from facesr.api.verifying import verify
-    from facesr.errors import FacesrError
-    from facesr.record import Choice, Manifest
-    from facesr.settings import Settings
-    from facesr.tools.compare import compare
-    from facesr.tools.enhance import enhance
+    from facesr.cases.manifest import Choice, Manifest
+    from facesr.cases.restoring import restore
+    from facesr.cases.revising import revise
+    from facesr.cases.verifying import verify
+    from facesr.core.errors import FacesrError
+    from facesr.core.settings import Settings
+    from facesr.detection.finder import FaceFinder, detect
+    from facesr.enhancement.video import enhance
+    from facesr.identity.compare import compare
+    from facesr.upscaling.folders import upscale
+    from facesr.upscaling.methods import upscaler
 
 __all__ = [
     "Choice",
@@ -35,19 +35,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Choice": "record",
-    "FaceFinder": "api.detecting",
-    "FacesrError": "errors",
-    "Manifest": "record",
-    "Settings": "settings",
-    "compare": "tools.compare",
-    "detect": "api.detecting",
-    "enhance": "tools.enhance",
-    "restore": "api.restoring",
-    "revise": "api.revising",
-    "upscale": "api.upscaling",
-    "upscaler": "api.methods",
-    "verify": "api.verifying",
+    "FaceFinder": "detection.finder",
+    "detect": "detection.finder",
+    "upscaler": "upscaling.methods",
+    "restore": "cases.restoring",
+    "revise": "cases.revising",
+    "upscale": "upscaling.folders",
+    "verify": "cases.verifying",
+    "FacesrError": "core.errors",
+    "Choice": "cases.manifest",
+    "Manifest": "cases.manifest",
+    "Settings": "core.settings",
+    "compare": "identity.compare",
+    "enhance": "enhancement.video",
 }
 
 

@@ -20,7 +20,7 @@ def speed(
     rounds: Annotated[int, typer.Option(ge=1, description="Runs of each program; the median is shown.")] = 3,
 ) -> None:
     """Seconds of `restore`, of YuNet at 5 detections a second, and of decoding. Needs Linux and GNU time."""
-    from facesr.evaluation.speed import compare_on
+    from facesr.research.evaluation.speed import compare_on
 
     print_table([compare_on(video, peer, rounds) for video in videos])
 
@@ -28,9 +28,9 @@ def speed(
 @app.command()
 def detector(peer: Peer, detector: DetectorOption = None) -> None:
     """CPU time of the detector and of YuNet on one frame, both on OpenVINO."""
-    from facesr.evaluation.detector_cost import frame_costs_ms
+    from facesr.core.settings import Settings
     from facesr.models.catalogue import find_model
-    from facesr.settings import Settings
+    from facesr.research.evaluation.detector_cost import frame_costs_ms
 
     model = find_model("detector", Settings.of(detector=detector).detector)
     rows = []

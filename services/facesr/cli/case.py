@@ -37,9 +37,9 @@ def revise(
     """Overrule the machine: restore a face from other frames, or one that it missed."""
     from pydantic import ValidationError
 
-    from facesr.api import revising
-    from facesr.errors import SettingsError
-    from facesr.record import Choice
+    from facesr.cases import revising
+    from facesr.cases.manifest import Choice
+    from facesr.core.errors import SettingsError
 
     given = {"face": face, "leave_out": leave_out or [], "anchor": anchor, "source": name, "frame": frame}
     try:
@@ -53,7 +53,7 @@ def revise(
 
 def verify(folder: Folder, sources: Sources, restorer: OwnRestorer = None) -> None:
     """Check every hash, and make every picture again from the source. Exits 0 only if all agree."""
-    from facesr.api import verifying
+    from facesr.cases import verifying
 
     verdict = verifying.verify(folder, sources, restorer=restorer)
     for difference in verdict.differences:
@@ -68,8 +68,8 @@ def verify(folder: Folder, sources: Sources, restorer: OwnRestorer = None) -> No
 
 def report(folder: Folder) -> None:
     """Write a result folder's report.html again, from its manifest."""
-    from facesr.media.report import render_report
-    from facesr.media.results import REPORT, read_manifest
+    from facesr.cases.folder import REPORT, read_manifest
+    from facesr.cases.report import render_report
 
     (folder / REPORT).write_text(render_report(read_manifest(folder)), "utf-8")
     print(f"Open {plain(str(folder / REPORT))}")

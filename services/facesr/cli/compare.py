@@ -29,7 +29,7 @@ def compare(
     ] = False,
 ) -> None:
     """Rank your own reference photos for each face. A match is a lead, not an identification."""
-    from facesr.tools import compare as tool
+    from facesr.identity import compare as tool
 
     result = tool.compare(probes, gallery, method, top=top)
     for failure in result.failures:

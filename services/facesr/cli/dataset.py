@@ -9,9 +9,9 @@ import typer
 from facesr.cli.output import counted, tracked
 
 if TYPE_CHECKING:
-    from facesr.media.people import Person
-    from facesr.training.data.labelled import FindFaces
-    from facesr.training.data.shards import Record
+    from facesr.identity.gallery import Person
+    from facesr.research.training.data.labelled import FindFaces
+    from facesr.research.training.data.shards import Record
 
 app = typer.Typer(description="Pack training data.", no_args_is_help=True)
 
@@ -27,10 +27,10 @@ def _folder(description: str) -> object:
 
 
 def _teacher(yunet: Path | None) -> FindFaces:
-    from facesr.api.detecting import FaceFinder
-    from facesr.evaluation.yunet import YuNet
-    from facesr.settings import Settings
-    from facesr.training.data.labelled import TEACHER_DOUBT
+    from facesr.core.settings import Settings
+    from facesr.detection.finder import FaceFinder
+    from facesr.research.evaluation.yunet import YuNet
+    from facesr.research.training.data.labelled import TEACHER_DOUBT
 
     return YuNet(yunet, TEACHER_DOUBT) if yunet else FaceFinder(Settings(min_score=TEACHER_DOUBT))
 
@@ -45,9 +45,9 @@ def wider(
     teacher: Teacher = None,
 ) -> None:
     """Pack WIDER FACE for the detector, without the test and validation pictures."""
-    from facesr.evaluation.splits import wider_split
-    from facesr.training.data import labelled
-    from facesr.training.data.shards import write_shards
+    from facesr.research.evaluation.splits import wider_split
+    from facesr.research.training.data import labelled
+    from facesr.research.training.data.shards import write_shards
 
     pictures = [
         (images / name, xyxy, invalid)
@@ -67,9 +67,9 @@ def fddb(
     every: Annotated[int, typer.Option(ge=1, description="Take one picture in this many.")] = 2,
 ) -> None:
     """Pack FDDB's pictures with the teacher's boxes, without folds 9 and 10."""
-    from facesr.evaluation.splits import fddb_test_images
-    from facesr.training.data import labelled
-    from facesr.training.data.shards import write_shards
+    from facesr.research.evaluation.splits import fddb_test_images
+    from facesr.research.training.data import labelled
+    from facesr.research.training.data.shards import write_shards
 
     test = fddb_test_images(folds)
     paths = [
@@ -89,7 +89,7 @@ def faces(
     files: Annotated[int, typer.Option(ge=1, description="The most files to use of one person.")] = 40,
 ) -> None:
     """Pack faces for FaceLoss's embedder."""
-    from facesr.training.data.faces import faces_of
+    from facesr.research.training.data.faces import faces_of
 
     find_faces = _teacher(teacher)
     _pack_people(people, out, "face", lambda chosen, _: faces_of(chosen, find_faces, files))
@@ -99,8 +99,8 @@ def _pack_people(
     people: Path, out: Path, noun: str, make: Callable[[Iterable[Person], bool], Iterable[Record]]
 ) -> None:
     """`make` is told whether its people are the ones who are held out."""
-    from facesr.training.data.people import split_people
-    from facesr.training.data.shards import VALIDATION, write_shards
+    from facesr.research.training.data.people import split_people
+    from facesr.research.training.data.shards import VALIDATION, write_shards
 
     for folder, chosen in zip((out, out / VALIDATION), split_people(people), strict=True):
         count = write_shards(make(tracked("Packing", chosen), folder != out), folder)
@@ -120,8 +120,8 @@ def bursts(
     ] = "mixed",
 ) -> None:
     """Pack bursts for the restorer. One person in 16 goes to OUT/validation instead."""
-    from facesr.training.data.people import also_written, bursts_of
-    from facesr.training.data.shards import VALIDATION
+    from facesr.research.training.data.people import also_written, bursts_of
+    from facesr.research.training.data.shards import VALIDATION
 
     find_faces = _teacher(teacher)
 
@@ -135,9 +135,9 @@ def bursts(
 @app.command()
 def mlfdb(folder: Annotated[Path, _folder("Labelled bursts in MLFDB's layout.")], out: Out) -> None:
     """Pack ready-made bursts for the restorer, such as MLFDB's training set."""
-    from facesr.media.mlfdb import burst_folders
-    from facesr.training.data.people import read_mlfdb
-    from facesr.training.data.shards import write_shards
+    from facesr.research.training.data.people import read_mlfdb
+    from facesr.research.training.data.shards import write_shards
+    from facesr.upscaling.mlfdb import burst_folders
 
     records = (burst.packed() for burst in read_mlfdb(tracked("Packing", burst_folders(folder))))
     print(f"{counted(write_shards(records, out), 'burst')} in {out}")
@@ -151,7 +151,7 @@ def calls(
     each: Annotated[int, typer.Option(ge=1, description="Times to compress each video.")] = 2,
 ) -> None:
     """Pack compressed faces and their references for `enhance`'s network."""
-    from facesr.training.data.calls import calls_of
+    from facesr.research.training.data.calls import calls_of
 
     find_faces = _teacher(teacher)
     _pack_people(people, out, "frame", lambda chosen, _: calls_of(chosen, find_faces, each))

@@ -18,10 +18,10 @@ def demo(
     ] = None,
 ) -> None:
     """Make a small demo clip from public-domain portraits, and restore it."""
-    from facesr.api.restoring import restore
+    from facesr.cases.restoring import restore
+    from facesr.core.errors import OutputError
     from facesr.demo.clip import write_demo
-    from facesr.errors import OutputError
-    from facesr.media.results import writing_to
+    from facesr.files import writing_to
 
     out = out or next(path for number in count(1) if not (path := Path(f"facesr-demo-{number}")).exists())
     clip = out / "demo-clip.mp4"

@@ -18,10 +18,10 @@ def detect(
     detector: DetectorOption = None,
 ) -> None:
     """Find the faces in still pictures."""
-    from facesr.api.detecting import FaceFinder
-    from facesr.cores import each_or_error
-    from facesr.errors import InputError
-    from facesr.settings import Settings
+    from facesr.core.concurrency import each_or_error
+    from facesr.core.errors import InputError
+    from facesr.core.settings import Settings
+    from facesr.detection.finder import FaceFinder
 
     find_faces = FaceFinder(Settings.of(detector=detector, min_score=min_score))
     total = failed = 0

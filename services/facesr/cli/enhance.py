@@ -25,8 +25,8 @@ def enhance(
     ] = True,
 ) -> None:
     """Mend the faces in a video, for watching. It adds detail, so the result is not evidence."""
-    from facesr.cores import share_one_heap
-    from facesr.tools import enhance as tool
+    from facesr.core.concurrency import share_one_heap
+    from facesr.enhancement import video as tool
 
     share_one_heap()
     with progress_bar() as show:

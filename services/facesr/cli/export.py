@@ -27,15 +27,15 @@ def export(
     if bool(run) + tensorrt + configs != 1:
         raise typer.BadParameter("give one of RUN, --tensorrt and --configs")
     if run:
-        from facesr.training import export
+        from facesr.research.training import export
 
         export.export(run, out)
         print(f"Wrote {out}, {out.stat().st_size / 1e6:.1f} MB.")
         return
 
-    from facesr.engines import build
+    from facesr.core.settings import Settings
     from facesr.models.catalogue import SHIPPED, find_model
-    from facesr.settings import Settings
+    from facesr.models.engines import build
 
     models = [find_model("detector", name) for name in ([detector] if detector else SHIPPED["detector"])]
     models.append(find_model("restorer", Settings.of(restorer=restorer).restorer))

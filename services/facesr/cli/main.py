@@ -25,7 +25,7 @@ from facesr.cli import (
     upscale,
 )
 from facesr.cli.output import complain
-from facesr.errors import FacesrError
+from facesr.core.errors import FacesrError
 
 _EXTRAS = {
     "train": ("torch", "onnx", "scipy", "matplotlib", "safetensors", "skimage"),

@@ -12,15 +12,15 @@ import typer
 from facesr.cli.output import complain, counted, plain, progress_bar, show_warnings
 
 if TYPE_CHECKING:
-    from facesr.media.source import Progress
-    from facesr.record import Manifest
+    from facesr.cases.manifest import Manifest
+    from facesr.video.source import Progress
 
 
 def run_and_report(job: Callable[..., Manifest], inputs: Sequence[str | Path], out: Path) -> None:
     """`job` takes the keywords `on_progress` and `stop`."""
-    from facesr.errors import NothingReadError
-    from facesr.media.results import REPORT
-    from facesr.media.rtsp import is_camera
+    from facesr.cases.folder import REPORT
+    from facesr.core.errors import NothingReadError
+    from facesr.video.rtsp import is_camera
 
     show_warnings()
     started, stop = time.monotonic(), Event()

@@ -24,9 +24,9 @@ def restore(
     looks_per_s: options.LooksOption = None,
 ) -> None:
     """Write one restored still of each person's face, with a record and a report."""
-    from facesr.api import restoring
-    from facesr.cores import share_one_heap
-    from facesr.settings import Settings
+    from facesr.cases import restoring
+    from facesr.core.concurrency import share_one_heap
+    from facesr.core.settings import Settings
 
     share_one_heap()
     settings = Settings.among(context.params)

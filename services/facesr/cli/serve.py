@@ -8,7 +8,7 @@ import typer
 
 from facesr.cli.options import DetectorOption, RestorerOption
 from facesr.cli.output import complain
-from facesr.errors import SettingsError
+from facesr.core.errors import SettingsError
 
 
 def _file(description: str) -> object:

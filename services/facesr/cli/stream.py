@@ -9,7 +9,7 @@ import typer
 
 from facesr.cli import options
 from facesr.cli.reporting import run_and_report
-from facesr.errors import InputError
+from facesr.core.errors import InputError
 
 
 def stream(
@@ -44,7 +44,7 @@ def stream(
 ) -> None:
     """As `restore`, on a server. The API token comes from FACESR_TOKEN. Needs the `client` extra."""
     from facesr import client
-    from facesr.settings import Options
+    from facesr.core.settings import Options
 
     chosen = Options.among(context.params)
     inputs = [*(inputs or []), *(_cameras_in(cameras) if cameras else [])]
@@ -55,7 +55,7 @@ def stream(
 
 
 def _cameras_in(path: Path) -> list[str]:
-    from facesr.media.rtsp import is_camera
+    from facesr.video.rtsp import is_camera
 
     lines = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines()]
     for number, line in enumerate(lines, start=1):

@@ -17,8 +17,8 @@ def train(
     workers: Annotated[int, typer.Option(ge=0, description="Processes that prepare batches.")] = 0,
 ) -> None:
     """Train a detector or a restorer. Needs the `train` extra."""
-    from facesr.training import loop
-    from facesr.training.recipe import read_recipe
+    from facesr.research.training import loop
+    from facesr.research.training.recipe import read_recipe
 
     def show(row: dict[str, float]) -> None:
         print("  ".join(f"{name} {value}" for name, value in row.items()), flush=True)

@@ -23,10 +23,10 @@ def upscale(
     ] = None,
 ) -> None:
     """Enlarge ready-made bursts to twice the size, on the grid of img_4."""
-    from facesr.api import upscaling
+    from facesr.upscaling import folders
 
     with progress_bar() as show:
-        result = upscaling.upscale(
+        result = folders.upscale(
             bursts, out, method, on_progress=lambda done, total: show("Upscaling", done, total)
         )
     for failure in result.failures:

@@ -3,8 +3,8 @@
 from facesr.client.connection import Client, Event
 from facesr.client.feeds import FileFeed, PacketFeed
 from facesr.client.forwarding import stream
-from facesr.record import Face, Provenance
-from facesr.settings import Options
+from facesr.core.records import Face, Provenance
+from facesr.core.settings import Options
 from facesr.v1.faces_pb2 import Ack, TrackEvent
 
 __all__ = [

@@ -7,9 +7,9 @@ from threading import Event, Thread
 from av.container import InputContainer
 
 from facesr.client.feeds import PacketFeed
-from facesr.errors import InputError
-from facesr.media.video import Video, video_stream
-from facesr.settings import Settings
+from facesr.core.errors import InputError
+from facesr.core.settings import Settings
+from facesr.video.container import Video, video_stream
 
 
 class Forwarder:

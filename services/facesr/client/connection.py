@@ -11,14 +11,14 @@ from typing import Any
 
 import grpc
 
-from facesr import wire
 from facesr.client.feeds import Feed
-from facesr.errors import BusyError, InputError, StalledError, UnavailableError
-from facesr.media.rtsp import back_off_s
-from facesr.record import Face, Provenance
-from facesr.settings import Options
+from facesr.core.errors import BusyError, InputError, StalledError, UnavailableError
+from facesr.core.records import Face, Provenance
+from facesr.core.settings import Options
 from facesr.v1 import faces_pb2 as pb
+from facesr.v1 import wire
 from facesr.v1.faces_pb2_grpc import FaceServiceStub
+from facesr.video.rtsp import back_off_s
 
 Event = Provenance | pb.TrackEvent | Face | pb.Ack
 """A `Provenance` comes first on each connection."""

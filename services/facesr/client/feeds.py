@@ -7,12 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
-from facesr import wire
-from facesr.errors import InputError
-from facesr.media.limits import check_readable
-from facesr.media.source import printable
-from facesr.media.stills import is_still
+from facesr.core.errors import InputError
+from facesr.files import printable
 from facesr.v1 import faces_pb2 as pb
+from facesr.v1 import wire
+from facesr.video.limits import check_readable
+from facesr.video.stills import is_still
 
 _CHUNK = 2**18
 _BACKLOG_BYTES = 64 * 2**20

@@ -8,18 +8,19 @@ from contextlib import closing
 from pathlib import Path
 from threading import Event
 
+from facesr.cases.manifest import Manifest
 from facesr.client.camera import forwarding
 from facesr.client.connection import Client
 from facesr.client.feeds import Feed, FileFeed
-from facesr.client.ledger import Entry, Ledger
-from facesr.errors import FacesrError, InputError, OutputError, UnreachableError
-from facesr.media.inputs import Location, find_sources
-from facesr.media.rtsp import back_off_s
-from facesr.media.sequence import Stills
-from facesr.media.source import Progress, Source
-from facesr.media.video import Video
-from facesr.record import Manifest, SourceRecord
-from facesr.settings import Options, Settings
+from facesr.client.result_collector import ResultCollector, SourceState
+from facesr.core.errors import FacesrError, InputError, OutputError, UnreachableError
+from facesr.core.records import SourceRecord
+from facesr.core.settings import Options, Settings
+from facesr.video.container import Video
+from facesr.video.inputs import Location, find_sources
+from facesr.video.rtsp import back_off_s
+from facesr.video.sequence import Stills
+from facesr.video.source import Progress, Source
 
 _FILES_AT_ONCE = 4
 
@@ -41,13 +42,13 @@ def stream(
     sources = find_sources(inputs, Settings())
     if roll_s and (roll_s < 2 or any(source.record.kind != "camera" for source in sources)):
         raise InputError("only cameras can roll to new folders, and at most every 2 s")
-    with Ledger(Path(out), roll_s, on_progress) as ledger:
+    with ResultCollector(Path(out), roll_s, on_progress) as ledger:
         _Sending(client or Client(), options or Options(), ledger, stop or Event()).send_all(sources)
         return ledger.finish()
 
 
 class _Sending:
-    def __init__(self, client: Client, options: Options, ledger: Ledger, stop: Event) -> None:
+    def __init__(self, client: Client, options: Options, ledger: ResultCollector, stop: Event) -> None:
         self._client, self._options, self.ledger, self._stop = client, options, ledger, stop
 
     def send_all(self, sources: list[Source]) -> None:
@@ -64,7 +65,7 @@ class _Sending:
                 self._stop.set()
                 raise
 
-    def _send(self, source: Source, entry: Entry) -> None:
+    def _send(self, source: Source, entry: SourceState) -> None:
         if isinstance(source, Video) and isinstance(source.location, str):
             self._send_camera(source.location, entry)
             return
@@ -75,7 +76,7 @@ class _Sending:
         else:
             self._relay(FileFeed(*paths, name=entry.record.name), entry)
 
-    def _relay(self, feed: Feed, entry: Entry) -> None:
+    def _relay(self, feed: Feed, entry: SourceState) -> None:
         # A camera is stopped by closing its feed, which lets the server finish its open tracks.
         stop = None if entry.record.kind == "camera" else self._stop
         try:
@@ -87,7 +88,7 @@ class _Sending:
         except FacesrError as error:
             self.ledger.fail(entry, error)
 
-    def _send_camera(self, url: str, entry: Entry) -> None:
+    def _send_camera(self, url: str, entry: SourceState) -> None:
         """Each connection is a source of its own, because the camera's clock starts again."""
         name, log = entry.record.name, logging.getLogger(__name__)
         connections = failures = 0

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from facesr import boxes
-from facesr.arrays import Floats, Pixels, to_pixels
+from facesr.core import boxes
+from facesr.core.arrays import Floats, Pixels, to_pixels
 
 _FACES = {"eileen-collins": (131, 40, 214, 152), "grace-hopper": (78, 48, 164, 160)}
 _OVERSAMPLING = 2

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from facesr import boxes
-from facesr.arrays import Floats
-from facesr.boxes import Detections
+from facesr.core import boxes
+from facesr.core.arrays import Floats
+from facesr.core.boxes import Detections
 
 LEVELS = ((4, 16), (8, 32), (16, 64), (32, 128), (32, 256), (32, 512))
 """Each level's stride and its anchors' side, in pixels. A network may stop short of the last ones."""

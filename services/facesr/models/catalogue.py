@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from facesr.errors import ModelError
+from facesr.core.errors import ModelError
 
 Role = Literal["detector", "restorer", "upscaler", "enhancer", "embedder"]
 

@@ -13,8 +13,8 @@ import cv2
 from numpy.typing import NDArray
 
 from facesr import __version__
-from facesr.errors import ModelError
-from facesr.models import eight_bit, kept
+from facesr.core.errors import ModelError
+from facesr.models import compile_cache, quantize
 from facesr.models.catalogue import GENERATIVE, INPUTS, Model, Role
 from facesr.models.vino import openvino
 
@@ -58,9 +58,9 @@ def compile_for_cpu(
         if part:
             inputs = [graph.input(name).get_node() for name in part.inputs]
             graph = openvino.Model([graph.output(part.output).get_node()], inputs)
-        in_bytes = not full_precision and _FAST_IN_EIGHT_BITS and eight_bit.has_ranges(graph)
+        in_bytes = not full_precision and _FAST_IN_EIGHT_BITS and quantize.has_ranges(graph)
         if in_bytes:
-            eight_bit.quantise(graph)
+            quantize.quantize(graph)
         if in_bytes or full_precision or _CAPPED:
             config["INFERENCE_PRECISION_HINT"] = "f32"
         compiled = _core().compile_model(graph, "CPU", config)
@@ -113,12 +113,12 @@ class LocalRuntime:
             return compile_for_cpu(model.path, shapes=shapes, part=self._part)
         abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         key = f"{__version__} {model.sha256} {openvino.get_version()} {self.processor} {abilities} {_CAPPED}"
-        if data := kept.read(key):
+        if data := compile_cache.read(key):
             precision, _, blob = data.partition(b" ")
             config = _config(shapes) | {"INFERENCE_PRECISION_HINT": precision.decode().replace("int8", "f32")}
             return _core().import_model(blob, "CPU", config), precision.decode()
         compiled, kind = compile_for_cpu(model.path, shapes=shapes)
-        kept.write(key, f"{kind} ".encode() + compiled.export_model().getvalue())
+        compile_cache.write(key, f"{kind} ".encode() + compiled.export_model().getvalue())
         return compiled, kind
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:

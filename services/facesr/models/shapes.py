@@ -22,7 +22,6 @@ LARGE_CANVASES = ((768, 1280), (1216, 2048), (2048, 2048))
 
 TILES = ((48, 48), (64, 64), (96, 96), (128, 128), (176, 176), (224, 224))
 """The restorer's. A larger face is tiled."""
-MAX_FRAMES = 7
 
 ENHANCER_CELL_PX = 4
 """The enhancer works on squares of this side."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from facesr.errors import UnavailableError
+from facesr.core.errors import UnavailableError
 from facesr.models.catalogue import OUTPUT, Model
 
 _ASK_S, _INFER_S = 2, 30

@@ -2,7 +2,7 @@
 
 from hmac import compare_digest
 
-from facesr.errors import AccessError
+from facesr.core.errors import AccessError
 
 LOCAL = "local"
 """The owner of everything on a server that has no tokens."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from facesr.errors import UnavailableError
+from facesr.core.errors import UnavailableError
 from facesr.serve.live import LiveCamera
 from facesr.serve.metrics import Metrics
 from facesr.serve.remote import RemoteEngine

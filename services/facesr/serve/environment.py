@@ -4,7 +4,7 @@ import os
 import site
 from pathlib import Path
 
-from facesr.errors import SettingsError
+from facesr.core.errors import SettingsError
 
 REQUIRED = {
     "RAY_USAGE_STATS_ENABLED": "0",

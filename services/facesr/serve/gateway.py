@@ -14,15 +14,15 @@ from ray.serve.handle import DeploymentHandle
 
 from facesr.serve import scaling
 from facesr.serve.context import Context
+from facesr.serve.grpc.server import GrpcServer
 from facesr.serve.http.app import http_app
 from facesr.serve.http.server import HttpServer
+from facesr.serve.jobs.repository import JobRepository
 from facesr.serve.jobs.runner import Runner
-from facesr.serve.jobs.shelf import Shelf
 from facesr.serve.jobs.store import Store
 from facesr.serve.live import CameraView
 from facesr.serve.metrics import Metrics
 from facesr.serve.remote import RemoteEngine
-from facesr.serve.rpc.server import GrpcServer
 from facesr.serve.settings import ServiceSettings
 
 GRACE_S = 20
@@ -38,7 +38,7 @@ class GatewayReplica:
         engine = RemoteEngine({"detector": detector, "restorer": restorer}, metrics)
         self._context = context = Context(settings, metrics, engine)
         metrics.ready.set_function(lambda: not context.fault)
-        shelf = Shelf(Store(settings.store), timedelta(days=settings.retention_days))
+        shelf = JobRepository(Store(settings.store), timedelta(days=settings.retention_days))
         self._runner = Runner(context, shelf)
         self._grpc = GrpcServer(context)
         self._http = HttpServer(http_app(context, shelf, self._runner.wake, self._ask_all), settings)

@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from facesr.api.engine import LocalEngine
-from facesr.errors import SettingsError, UnavailableError
+from facesr.core.errors import SettingsError, UnavailableError
+from facesr.pipeline.engine import LocalEngine
 from facesr.serve import environment
 from facesr.serve.http.server import listen
 from facesr.serve.jobs.store import Store

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from facesr.media.results import filed
-from facesr.record import Face, FaceRecord
+from facesr.cases.folder import filed
+from facesr.cases.manifest import FaceRecord
+from facesr.core.records import Face
 
 _FACES = 12
 _BYTES = 2 * 2**20

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from facesr.errors import SettingsError
+from facesr.core.errors import SettingsError
 from facesr.serve import environment
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from facesr.errors import LimitError
-from facesr.media.inputs import claim_name, file_source, natural_order
-from facesr.media.sequence import Stills
-from facesr.media.source import Source
-from facesr.settings import Settings
+from facesr.core.errors import LimitError
+from facesr.core.settings import Settings
+from facesr.video.inputs import claim_name, file_source, natural_order
+from facesr.video.sequence import Stills
+from facesr.video.source import Source
 
 MAX_FILES = 10_000
 _MAX_NAME = 1024

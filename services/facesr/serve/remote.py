@@ -11,16 +11,16 @@ from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from facesr.arrays import Floats, Pixels
-from facesr.boxes import Detections
-from facesr.errors import UnavailableError
+from facesr.core.arrays import Floats, Pixels
+from facesr.core.boxes import Detections
+from facesr.core.bursts import TrackResult
+from facesr.core.errors import UnavailableError
+from facesr.core.records import Face, ModelRecord
+from facesr.core.settings import Settings
+from facesr.detection.detector import Region
 from facesr.models.catalogue import Role
-from facesr.pipeline import Passage
-from facesr.record import Face, ModelRecord
 from facesr.serve.metrics import Metrics
-from facesr.serve.replicas import Enlarged, Look
-from facesr.settings import Settings
-from facesr.stages.detect import Region
+from facesr.serve.replicas import DetectionRequest, Enlarged
 
 _GATHER_S = 0.1
 """A call costs about as much as a look, so a camera that is on time waits this long for company."""
@@ -35,7 +35,7 @@ class RemoteEngine:
     def __init__(self, handles: dict[Role, DeploymentHandle[Any]], metrics: Metrics) -> None:
         self._handles, self._metrics = handles, metrics
         self._loop = asyncio.get_running_loop()
-        self._batch: list[tuple[Look, Future[Detections]]] = []
+        self._batch: list[tuple[DetectionRequest, Future[Detections]]] = []
         self._timer: asyncio.TimerHandle | None = None
         self._calls: set[asyncio.Task[None]] = set()
         self._models: dict[Role, ModelRecord] = {}
@@ -64,13 +64,15 @@ class RemoteEngine:
             return Detections.empty()
         found: Future[Detections] = Future()
         with self._metrics.stage_seconds.labels("detect").time():
-            self._loop.call_soon_threadsafe(self._enqueue, Look(regions, min_score), found, can_wait)
+            self._loop.call_soon_threadsafe(
+                self._enqueue, DetectionRequest(regions, min_score), found, can_wait
+            )
             return found.result()
 
-    def face(self, passage: Passage, settings: Settings) -> Face:
+    def face(self, passage: TrackResult, settings: Settings) -> Face:
         return self.start_face(passage, settings).result()
 
-    def start_face(self, passage: Passage, settings: Settings) -> Future[Face]:
+    def start_face(self, passage: TrackResult, settings: Settings) -> Future[Face]:
         return asyncio.run_coroutine_threadsafe(self._restore("face", passage, settings), self._loop)
 
     async def enlarge(self, frames: list[Pixels], anchor: int, face: Floats, score: float) -> Enlarged:
@@ -84,7 +86,7 @@ class RemoteEngine:
         metrics.stage_seconds.labels("restore").observe(time.perf_counter() - started)
         return result
 
-    def _enqueue(self, look: Look, found: Future[Detections], can_wait: bool) -> None:
+    def _enqueue(self, look: DetectionRequest, found: Future[Detections], can_wait: bool) -> None:
         self._metrics.queued.labels("looks").inc()
         if look.is_large:
             self._start([(look, found)])
@@ -101,12 +103,12 @@ class RemoteEngine:
         batch, self._batch, self._timer = self._batch, [], None
         self._start(batch)
 
-    def _start(self, batch: list[tuple[Look, Future[Detections]]]) -> None:
+    def _start(self, batch: list[tuple[DetectionRequest, Future[Detections]]]) -> None:
         call = self._loop.create_task(self._search(batch))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
 
-    async def _search(self, batch: list[tuple[Look, Future[Detections]]]) -> None:
+    async def _search(self, batch: list[tuple[DetectionRequest, Future[Detections]]]) -> None:
         self._metrics.batch_size.observe(len(batch))
         try:
             answers = await self._call("detector", "search", [look for look, _ in batch])

@@ -5,27 +5,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from facesr.api.describe import FUSED, RESTORED, make_face
-from facesr.arrays import Floats, Pixels
-from facesr.boxes import Detections
-from facesr.errors import UnavailableError
-from facesr.media.stills import encode_png
+from facesr.core.arrays import Floats, Pixels
+from facesr.core.boxes import Detections
+from facesr.core.bursts import TrackResult
+from facesr.core.errors import UnavailableError
+from facesr.core.records import Face, ModelRecord
+from facesr.core.settings import Settings
+from facesr.detection.detector import Detector, Region
 from facesr.models.catalogue import find_model
-from facesr.pipeline import Passage, aligned, checked
-from facesr.record import Face, ModelRecord
-from facesr.serve.lanes import Lanes
+from facesr.restoration.faces import FUSED, RESTORED, make_face
+from facesr.restoration.fuse import fuse
+from facesr.restoration.restorer import Restorer
+from facesr.restoration.still import aligned, checked
+from facesr.serve.inference_pools import InferencePools
 from facesr.serve.settings import ServiceSettings
-from facesr.settings import Settings
-from facesr.stages.detect import Detector, Region
-from facesr.stages.fuse import fuse
-from facesr.stages.restore import Restorer
+from facesr.video.stills import encode_png
 
 _LARGE_LOOK_PIXELS = 10**6
 _LARGE_CROP_PX = 112
 
 
 @dataclass(frozen=True)
-class Look:
+class DetectionRequest:
     """The regions of one frame. They share a canvas with no other's, so batching changes no result."""
 
     regions: Sequence[Region]
@@ -46,7 +47,7 @@ class Enlarged:
 
 
 class _Replica:
-    _lanes: Lanes
+    _lanes: InferencePools
 
     async def describe(self) -> ModelRecord | str:
         """The model, or why it cannot run. Raised, that would be logged at every check."""
@@ -58,10 +59,10 @@ class _Replica:
 
 class DetectorReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
-        self._lanes = Lanes(find_model("detector", settings.pipeline.detector), settings.triton)
+        self._lanes = InferencePools(find_model("detector", settings.pipeline.detector), settings.triton)
         self._detect = Detector(self._lanes.runtime)
 
-    async def search(self, looks: list[Look]) -> list[tuple[Detections, float]]:
+    async def search(self, looks: list[DetectionRequest]) -> list[tuple[Detections, float]]:
         return await asyncio.gather(
             *(self._lanes.run(partial(self._detect, it.regions, it.min_score), it.is_large) for it in looks)
         )
@@ -69,11 +70,11 @@ class DetectorReplica(_Replica):
 
 class RestorerReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
-        self._lanes = Lanes(find_model("restorer", settings.pipeline.restorer), settings.triton)
+        self._lanes = InferencePools(find_model("restorer", settings.pipeline.restorer), settings.triton)
         self._restore = Restorer(self._lanes.runtime)
 
-    async def face(self, passage: Passage, settings: Settings) -> tuple[Face, float]:
-        large = len(passage.burst.views[0].rgb) > _LARGE_CROP_PX
+    async def face(self, passage: TrackResult, settings: Settings) -> tuple[Face, float]:
+        large = len(passage.burst.crops[0].rgb) > _LARGE_CROP_PX
         return await self._lanes.run(partial(make_face, passage, self._restore, settings), large)
 
     async def enlarge(

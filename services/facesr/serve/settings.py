@@ -20,8 +20,8 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from pydantic_settings import SettingsError as UnreadableError
 
-from facesr.errors import SettingsError
-from facesr.settings import Options, Settings
+from facesr.core.errors import SettingsError
+from facesr.core.settings import Options, Settings
 
 _TOKEN = re.compile(r"([a-z0-9][a-z0-9_-]{0,31}):([!-~]{16,})")
 _LEAST_SCORE = 0.1

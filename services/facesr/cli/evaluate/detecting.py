@@ -10,17 +10,17 @@ from facesr.cli.options import DetectorOption
 from facesr.cli.output import print_table, tracked
 
 if TYPE_CHECKING:
-    from facesr.arrays import Pixels
-    from facesr.boxes import Detections
+    from facesr.core.arrays import Pixels
+    from facesr.core.boxes import Detections
 
 Peer = Annotated[Path | None, typer.Option(description="YuNet's ONNX file, to score it too.")]
 _MIN_SCORE = 0.05
 
 
 def _detectors(detector: str | None, peer: Path | None) -> dict[str, Callable[[Pixels], Detections]]:
-    from facesr.api.detecting import FaceFinder
-    from facesr.evaluation.yunet import YuNet
-    from facesr.settings import Settings
+    from facesr.core.settings import Settings
+    from facesr.detection.finder import FaceFinder
+    from facesr.research.evaluation.yunet import YuNet
 
     settings = Settings.of(detector=detector, min_score=_MIN_SCORE)
     return {settings.detector: FaceFinder(settings), **({"YuNet": YuNet(peer, _MIN_SCORE)} if peer else {})}
@@ -39,7 +39,7 @@ def wider(
     ] = False,
 ) -> None:
     """Average precision on the test quarter of WIDER val. Needs the `train` extra."""
-    from facesr.evaluation.wider import read_truth, score_detector
+    from facesr.research.evaluation.wider import read_truth, score_detector
 
     truths = read_truth(images, lists, "validation" if validation else "test")
     print_table(
@@ -61,7 +61,7 @@ def fddb(
     peer: Peer = None,
 ) -> None:
     """The share of faces found in FDDB's folds 9 and 10."""
-    from facesr.evaluation.fddb import read_ellipses, score_detector
+    from facesr.research.evaluation.fddb import read_ellipses, score_detector
 
     truths = list(read_ellipses(folds))
     print_table(

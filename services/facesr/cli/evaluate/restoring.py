@@ -10,16 +10,16 @@ from facesr.cli.options import RestorerOption
 from facesr.cli.output import print_table, tracked
 
 if TYPE_CHECKING:
-    from facesr.evaluation.bursts import Attempt
+    from facesr.research.evaluation.bursts import Attempt
 
 Sets = Annotated[list[Path], typer.Argument(description="Sets of bursts in MLFDB's layout, with labels.")]
 _SHEET_ROWS = 8
 
 
 def _attempts(sets: Sequence[Path], methods: Sequence[str], frames: int | None = None) -> Iterator[Attempt]:
-    from facesr.api.methods import upscaler
-    from facesr.evaluation.bursts import attempts
-    from facesr.media.mlfdb import burst_folders
+    from facesr.research.evaluation.bursts import attempts
+    from facesr.upscaling.methods import upscaler
+    from facesr.upscaling.mlfdb import burst_folders
 
     folders = [folder for each in sets for folder in burst_folders(each)]
     return attempts(tracked("Scoring", folders), [upscaler(name) for name in dict.fromkeys(methods)], frames)
@@ -40,7 +40,7 @@ def bursts(
     frames: Annotated[int | None, typer.Option(ge=1, description="Use only this many of each burst.")] = None,
 ) -> None:
     """PSNR of each upscaling method, and its gain over bicubic."""
-    from facesr.evaluation import bursts as scoring
+    from facesr.research.evaluation import bursts as scoring
 
     measures = [scoring.pixels, *([scoring.identity()] if identity else [])]
     rows: list[dict[str, str]] = []
@@ -69,11 +69,11 @@ def mlfdb(
     sheet: Annotated[Path | None, typer.Option(description="A new PNG file, for a contact sheet.")] = None,
 ) -> None:
     """The MLFDB paper's Tables 2 and 3. Needs the `train` and `compare` extras."""
-    from facesr.api.methods import METHODS
-    from facesr.evaluation import bursts as scoring
-    from facesr.evaluation.mlfdb import contact_sheet, means, penalties
-    from facesr.media.results import check_new
-    from facesr.media.stills import encode_png
+    from facesr.files import check_new
+    from facesr.research.evaluation import bursts as scoring
+    from facesr.research.evaluation.mlfdb import contact_sheet, means, penalties
+    from facesr.upscaling.methods import METHODS
+    from facesr.video.stills import encode_png
 
     if sheet:
         check_new(sheet)
@@ -89,7 +89,7 @@ def mlfdb(
 
 def groups(folders: Sets, restorer: RestorerOption = None) -> None:
     """The restorer's gain by face size, compression and skin tone, and its shift of skin tone."""
-    from facesr.evaluation.groups import by_group
+    from facesr.research.evaluation.groups import by_group
 
     method = restorer or "unet-geu2"
     print_table(by_group(_attempts(folders, ["bicubic", method]), Path(method).name))
@@ -100,8 +100,8 @@ def clean(
     restorer: RestorerOption = None,
 ) -> None:
     """The restorer's gain over bicubic on large faces that have no damage."""
-    from facesr.api.methods import upscaler
-    from facesr.evaluation.clean import score_clean
+    from facesr.research.evaluation.clean import score_clean
+    from facesr.upscaling.methods import upscaler
 
     print_table(score_clean(tracked("Scoring", pictures), upscaler(restorer)))
 
@@ -111,7 +111,7 @@ def fidelity(
     background: Annotated[Path, typer.Option(description="A video with few or no faces.")],
 ) -> None:
     """How the fidelity score follows the true error, and which bursts it withholds."""
-    from facesr.evaluation.fidelity import score_fidelity
+    from facesr.research.evaluation.fidelity import score_fidelity
 
     sets = {folder.name: score_fidelity(folder, background) for folder in folders}
     print_table([{"": row, **{name: it[row] for name, it in sets.items()}} for row in sets[folders[0].name]])

@@ -18,10 +18,10 @@ def scenes(
     detector: DetectorOption = None,
 ) -> None:
     """Count who gets a still, and the stills that are mixed, of no face, or repeats."""
-    from facesr.api.restoring import restore
-    from facesr.errors import InputError
-    from facesr.evaluation.scenes import read_truth, score_scene
-    from facesr.settings import Settings
+    from facesr.cases.restoring import restore
+    from facesr.core.errors import InputError
+    from facesr.core.settings import Settings
+    from facesr.research.evaluation.scenes import read_truth, score_scene
 
     rows: list[dict[str, object]] = []
     total: Counter[str] = Counter()
@@ -41,7 +41,7 @@ def footage(
     peer: Annotated[Path, typer.Option(description="YuNet's ONNX file.")],
 ) -> None:
     """Compare the stills from unlabelled footage with the faces that YuNet sees in it."""
-    from facesr.evaluation.footage import compare_with_peer
+    from facesr.research.evaluation.footage import compare_with_peer
 
     print_table([{"video": video.name, **compare_with_peer(video, peer)} for video in videos])
 
@@ -54,7 +54,7 @@ def identity(
     restorer: RestorerOption = None,
 ) -> None:
     """How near each kind of picture is to its owner's portrait, and how often `compare` ranks her first."""
-    from facesr.evaluation.identity import score_identity
-    from facesr.settings import Settings
+    from facesr.core.settings import Settings
+    from facesr.research.evaluation.identity import score_identity
 
     print_table(score_identity(folder, Settings.of(detector=detector, restorer=restorer)))

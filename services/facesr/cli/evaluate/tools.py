@@ -19,7 +19,7 @@ def enhance(
     ] = True,
 ) -> None:
     """The gain of `enhance` on H.264 and H.265 at CRF 36, 40 and 44."""
-    from facesr.evaluation.enhancing import score_enhancer
+    from facesr.research.evaluation.enhancing import score_enhancer
 
     print_table(score_enhancer(videos, enhancer, references))
 
@@ -33,7 +33,7 @@ def yale(
     ] = 3,
 ) -> None:
     """The Enhanced LFD paper's table: the percentage recognised under twelve degradations."""
-    from facesr.evaluation.yale import read_yale, score_yale
+    from facesr.research.evaluation.yale import read_yale, score_yale
 
     table = score_yale(*read_yale(folders), splits)
     print_table(

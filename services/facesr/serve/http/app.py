@@ -9,7 +9,8 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from facesr import __version__, errors
+from facesr import __version__
+from facesr.core import errors
 from facesr.serve.context import Context
 from facesr.serve.http.cameras import AskAll, camera_routes
 from facesr.serve.http.direct import direct_routes
@@ -19,7 +20,7 @@ from facesr.serve.http.jobs import job_routes
 from facesr.serve.http.page import page_routes
 from facesr.serve.http.results import result_routes
 from facesr.serve.jobs.case import Cases
-from facesr.serve.jobs.shelf import Shelf
+from facesr.serve.jobs.repository import JobRepository
 from facesr.serve.metrics import exposition
 
 _STATUS: dict[type[errors.FacesrError], int] = {
@@ -40,7 +41,9 @@ class Detail(BaseModel):
     detail: str
 
 
-def http_app(context: Context, shelf: Shelf, on_accept: Callable[[], None], ask_all: AskAll) -> FastAPI:
+def http_app(
+    context: Context, shelf: JobRepository, on_accept: Callable[[], None], ask_all: AskAll
+) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(
         title="facesr",

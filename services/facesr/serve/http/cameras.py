@@ -5,8 +5,8 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from facesr.errors import NotFoundError
-from facesr.media.results import FACES
+from facesr.cases.folder import FACES
+from facesr.core.errors import NotFoundError
 from facesr.serve.http.parameters import Owner, gives
 from facesr.serve.live import CameraView
 

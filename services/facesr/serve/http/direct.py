@@ -9,14 +9,14 @@ from threading import Event
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from facesr.errors import BusyError, LimitError
-from facesr.record import Manifest
+from facesr.cases.manifest import Manifest
+from facesr.core.errors import BusyError, LimitError
+from facesr.core.settings import Options
 from facesr.serve.context import Context
 from facesr.serve.http.multipart import BODY, receive_files
 from facesr.serve.http.parameters import Chosen, Owner
 from facesr.serve.jobs.work import restore_received
 from facesr.serve.received import Received
-from facesr.settings import Options
 
 MAX_BYTES = 20 * 10**6
 _MAX_S = 30

@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from facesr.api.describe import recorded_burst
-from facesr.errors import NotFoundError
-from facesr.media.stills import encode_png
-from facesr.record import Choice, FaceRecord
+from facesr.cases.manifest import Choice, FaceRecord
+from facesr.cases.recorded_bursts import recorded_burst
+from facesr.core.errors import NotFoundError
 from facesr.serve.http.parameters import Owner, gives
 from facesr.serve.jobs.case import Cases
+from facesr.video.stills import encode_png
 
 
 class SourceFrame(BaseModel):
@@ -38,7 +38,7 @@ def evidence_routes(cases: Cases) -> APIRouter:
         if not frames:
             raise NotFoundError(f"the source has no frame {index}")
         frame = frames[min(field, len(frames) - 1)]
-        headers = {"Frame-Time": f"{frame.moment.time_s:.6f}"}
+        headers = {"Frame-Time": f"{frame.time.time_s:.6f}"}
         return Response(encode_png(frame.picture.whole_rgb()), 200, headers, "image/png")
 
     @router.get("/faces/{face_id}/frames")
@@ -50,11 +50,11 @@ def evidence_routes(cases: Cases) -> APIRouter:
             burst = recorded_burst(face, replay.between(face.frames[0].index, face.frames[-1].index))
         return [
             SourceFrame(
-                index=view.moment.index,
-                field=view.moment.field,
+                index=view.time.index,
+                field=view.time.field,
                 png=base64.b64encode(encode_png(view.rgb)).decode(),
             )
-            for view in burst.views
+            for view in burst.crops
         ]
 
     @router.post("/faces", status_code=201)

@@ -8,13 +8,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from facesr.errors import BusyError, ConflictError, NotFoundError, UnavailableError
+from facesr.core.errors import BusyError, ConflictError, NotFoundError, UnavailableError
+from facesr.core.settings import Options
 from facesr.serve.context import Context
 from facesr.serve.http.multipart import BODY, receive_files
 from facesr.serve.http.parameters import Chosen, Owner
-from facesr.serve.jobs.records import Job, Order, Outcome
-from facesr.serve.jobs.shelf import Shelf, now
-from facesr.settings import Options
+from facesr.serve.jobs.records import Job, JobSpec, Outcome
+from facesr.serve.jobs.repository import JobRepository, now
 
 _UPLOADS_AT_ONCE = 16
 
@@ -24,7 +24,7 @@ class JobPage(BaseModel):
     next: str | None = Field(description="Give it as `before` for the next page.")
 
 
-def job_routes(context: Context, shelf: Shelf, on_accept: Callable[[], None]) -> APIRouter:
+def job_routes(context: Context, shelf: JobRepository, on_accept: Callable[[], None]) -> APIRouter:
     router, settings = APIRouter(prefix="/v1/jobs", tags=["jobs"]), context.settings
     uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
 
@@ -48,7 +48,7 @@ def job_routes(context: Context, shelf: Shelf, on_accept: Callable[[], None]) ->
                     settings.max_upload_bytes,
                     settings.idle_s,
                 )
-            order = Order(created=now(), files=files, sequence=options.sequence, options=options.chosen)
+            order = JobSpec(created=now(), files=files, sequence=options.sequence, options=options.chosen)
             await asyncio.to_thread(job.accept, order)
         except BaseException:
             with suppress(UnavailableError):

@@ -10,7 +10,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from facesr.errors import InputError, LimitError, StalledError, UnavailableError
+from facesr.core.errors import InputError, LimitError, StalledError, UnavailableError
 from facesr.serve.jobs.records import Upload
 from facesr.serve.received import MAX_FILES, check_name
 

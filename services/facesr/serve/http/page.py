@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from fastapi import APIRouter, Request, Response
 
-from facesr.errors import NotFoundError
+from facesr.core.errors import NotFoundError
 from facesr.serve.http.parameters import COOKIE, Owner
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

@@ -6,8 +6,8 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import Field
 
+from facesr.core.settings import Options
 from facesr.serve.access import owner_of
-from facesr.settings import Options
 
 COOKIE = "facesr_token"
 

@@ -10,13 +10,13 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from facesr.errors import NotFoundError
-from facesr.media.report import render_report
-from facesr.media.results import FACES, MANIFEST, REPORT, manifest_json
-from facesr.record import FaceRecord, Manifest
+from facesr.cases.folder import FACES, MANIFEST, REPORT, manifest_json
+from facesr.cases.manifest import FaceRecord, Manifest
+from facesr.cases.report import render_report
+from facesr.core.errors import NotFoundError
 from facesr.serve.http.parameters import Owner, gives
 from facesr.serve.jobs.case import Case, Cases
-from facesr.serve.jobs.shelf import Shelf
+from facesr.serve.jobs.repository import JobRepository
 
 _PICTURE = re.compile(r"[0-9m]{1,9}-[0-9]{1,9}-[a-z]{1,20}\.png")
 
@@ -26,7 +26,7 @@ class EarlyFaces(BaseModel):
     next: int = Field(description="Give it as `after` for those that come later.")
 
 
-def result_routes(shelf: Shelf, cases: Cases) -> APIRouter:
+def result_routes(shelf: JobRepository, cases: Cases) -> APIRouter:
     """Below a job, the paths are those of a result folder, so the manifest's and the report's resolve."""
     router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 

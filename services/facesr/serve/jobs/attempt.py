@@ -8,15 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
-from facesr.errors import NothingReadError, OutputError, UnavailableError
-from facesr.media.source import Progress
-from facesr.record import FaceRecord
+from facesr.cases.manifest import FaceRecord
+from facesr.core.errors import NothingReadError, OutputError, UnavailableError
+from facesr.core.settings import Options
 from facesr.serve.context import Context
-from facesr.serve.jobs.records import Attempt, Order, Outcome
-from facesr.serve.jobs.shelf import StoredJob, now
+from facesr.serve.jobs.records import Attempt, JobSpec, Outcome
+from facesr.serve.jobs.repository import StoredJob, now
 from facesr.serve.jobs.work import restore_received
 from facesr.serve.received import Received
-from facesr.settings import Options
+from facesr.video.source import Progress
 
 _BEAT_S = 1.0
 _COPIES_AT_ONCE = 8
@@ -24,7 +24,7 @@ _SHOWN_AT_ONCE = 32
 
 
 class Attempting:
-    def __init__(self, context: Context, job: StoredJob, order: Order, number: int, claim: Attempt) -> None:
+    def __init__(self, context: Context, job: StoredJob, order: JobSpec, number: int, claim: Attempt) -> None:
         self._context, self._job, self._order, self._number = context, job, order, number
         self._claim, self._stop = claim, Event()
         self._found: deque[FaceRecord] = deque()

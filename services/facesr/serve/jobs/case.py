@@ -8,16 +8,17 @@ from tempfile import TemporaryDirectory
 from threading import Lock, Semaphore
 from uuid import uuid4
 
-from facesr.api.revising import free_ids, revised, settings_of, source_for
-from facesr.errors import BusyError, NotFoundError
-from facesr.media.entries import Entry
-from facesr.media.replay import Replay
-from facesr.media.report import render_report
-from facesr.media.results import MANIFEST, REPORT, filed, manifest_json
-from facesr.record import Choice, FaceRecord, Manifest, SourceRecord
+from facesr.cases.folder import MANIFEST, REPORT, filed, manifest_json
+from facesr.cases.manifest import Choice, FaceRecord, Manifest
+from facesr.cases.report import render_report
+from facesr.cases.revising import free_ids, revised, settings_of, source_for
+from facesr.core.errors import BusyError, NotFoundError
+from facesr.core.records import SourceRecord
 from facesr.serve.context import Context
-from facesr.serve.jobs.shelf import Shelf, StoredJob
+from facesr.serve.jobs.repository import JobRepository, StoredJob
 from facesr.serve.received import frame_order, source_names
+from facesr.video.keyframe_index import Keyframe
+from facesr.video.replay import Replay
 
 _READS_AT_ONCE = 4
 _WAIT_S = 10
@@ -63,10 +64,10 @@ class Case:
 
 
 class Cases:
-    def __init__(self, context: Context, shelf: Shelf) -> None:
+    def __init__(self, context: Context, shelf: JobRepository) -> None:
         self._context, self._shelf = context, shelf
         self._reads, self._lock = Semaphore(_READS_AT_ONCE), Lock()
-        self._entries: OrderedDict[str, list[Entry]] = OrderedDict()
+        self._entries: OrderedDict[str, list[Keyframe]] = OrderedDict()
 
     def open(self, owner: str, job_id: str) -> Case:
         return Case(self._shelf.find(owner, job_id))
@@ -103,11 +104,11 @@ class Cases:
                 replay = Replay(stills, source, settings)
             yield replay
 
-    def _entries_of(self, replay: Replay) -> list[Entry]:
+    def _entries_of(self, replay: Replay) -> list[Keyframe]:
         """Finding them reads the whole file, so those of the latest sources are kept."""
         key = replay.record.model_dump_json()
         if (entries := self._entries.get(key)) is None:
-            entries = replay.find_entries()
+            entries = replay.index_keyframes()
         with self._lock:
             self._entries[key] = entries
             self._entries.move_to_end(key)

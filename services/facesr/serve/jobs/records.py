@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from facesr.media.source import Progress
+from facesr.video.source import Progress
 
 Ending = Literal["done", "failed", "cancelled"]
 
@@ -15,7 +15,7 @@ class Upload(BaseModel):
     size: int
 
 
-class Order(BaseModel):
+class JobSpec(BaseModel):
     """`job.json`. It is written once, when every file is stored."""
 
     format: Literal[1] = 1

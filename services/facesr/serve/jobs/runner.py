@@ -9,11 +9,11 @@ from functools import partial
 from threading import Event, Thread
 from uuid import uuid4
 
-from facesr.errors import UnavailableError
+from facesr.core.errors import UnavailableError
 from facesr.serve.context import Context
 from facesr.serve.jobs.attempt import Attempting
 from facesr.serve.jobs.records import Attempt, Outcome
-from facesr.serve.jobs.shelf import Shelf, StoredJob, now
+from facesr.serve.jobs.repository import JobRepository, StoredJob, now
 
 _POLL_S = 2
 _SWEEP_S = 3600
@@ -22,7 +22,7 @@ _MOST_ATTEMPTS = 20
 
 
 class Runner:
-    def __init__(self, context: Context, shelf: Shelf) -> None:
+    def __init__(self, context: Context, shelf: JobRepository) -> None:
         self._context, self._shelf = context, shelf
         self._workers = ThreadPoolExecutor(max(context.settings.jobs_at_once, 1), "attempt")
         self._running: dict[str, Future[None]] = {}

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from fsspec.core import split_protocol, url_to_fs
 
-from facesr.errors import FacesrError, SettingsError, UnavailableError
+from facesr.core.errors import FacesrError, SettingsError, UnavailableError
 
 _BLOCK = 2**20
 _S3_PART = 8 * 2**20

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
-from facesr.api.restoring import restore_sources
-from facesr.errors import NothingReadError
-from facesr.media.results import ResultFolder
-from facesr.media.source import Progress
-from facesr.record import FaceRecord, Manifest
+from facesr.cases.folder import ResultFolder
+from facesr.cases.manifest import FaceRecord, Manifest
+from facesr.cases.restoring import restore_sources
+from facesr.core.errors import NothingReadError
+from facesr.core.settings import Settings
 from facesr.serve.context import Context
 from facesr.serve.received import Received
-from facesr.settings import Settings
+from facesr.video.source import Progress
 
 
 def restore_received(

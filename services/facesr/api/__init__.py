@@ -1,1 +1,0 @@
-"""The Python API: one call a job. The command line is a thin layer over it."""

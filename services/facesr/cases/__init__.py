@@ -1,0 +1,1 @@
+"""Result folders: the manifest, the journal, the report, and `restore`, `revise` and `verify`."""

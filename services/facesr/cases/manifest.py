@@ -1,0 +1,98 @@
+"""The schema of `manifest.json`. Its sources, models and frames are the records in `core.records`."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, model_validator
+
+from facesr.core.errors import InputError, NotFoundError
+from facesr.core.records import Box, FaceDetails, ModelRecord, SourceRecord
+
+
+class FailureRecord(BaseModel):
+    name: str
+    error: str
+
+
+class ImageRecord(BaseModel):
+    original: str
+    fused: str
+    restored: str | None
+
+    @property
+    def paths(self) -> list[str]:
+        """Of the pictures that exist."""
+        return [path for _, path in self if path]
+
+
+class _Filing(BaseModel):
+    id: str
+    source: str
+    images: ImageRecord
+
+
+class Choice(BaseModel):
+    """A person's word over the machine's: other frames for a `face`, or a `box` around a missed one."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    face: str | None = None
+    leave_out: list[NonNegativeInt] = Field(default=[], max_length=64)
+    anchor: NonNegativeInt | None = None
+    source: str | None = None
+    """Needed only where the result has several."""
+    box: Box | None = None
+    time_s: NonNegativeFloat | None = None
+    frame: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        moments = (self.time_s is not None) + (self.frame is not None)
+        changed = bool(self.leave_out) or self.anchor is not None
+        if self.face and changed and not (self.box or moments):
+            return self
+        if self.box and moments == 1 and not (self.face or changed):
+            return self
+        raise ValueError("give a face with frames to leave out or an anchor; or a box with a time or a frame")
+
+
+class Revision(BaseModel):
+    choice: Choice
+    made: datetime
+    by: str | None
+    """The owner of the API token, where there was one."""
+    software: dict[str, str]
+    models: list[ModelRecord]
+
+
+class FaceRecord(FaceDetails, _Filing):
+    """A face in a result folder."""
+
+    sha256: dict[str, str] = {}
+    """Of each picture's file, by its kind."""
+    revision: Revision | None = None
+    """Set where a person's choice made this face."""
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    software: dict[str, str]
+    sources: list[SourceRecord]
+    failures: list[FailureRecord]
+    """Inputs that could not be read."""
+    models: list[ModelRecord]
+    settings: dict[str, str | float | None]
+    faces: list[FaceRecord]
+
+    def face(self, face_id: str) -> FaceRecord:
+        if found := next((face for face in self.faces if face.id == face_id), None):
+            return found
+        raise NotFoundError(f"the result has no face '{face_id}'")
+
+    def source(self, name: str | None) -> SourceRecord:
+        """With no name, the only one."""
+        if name is None and len(self.sources) > 1:
+            raise InputError("the result has several sources; name one")
+        if found := next((source for source in self.sources if name in (None, source.name)), None):
+            return found
+        raise NotFoundError(f"the result has no source '{name}'")

@@ -1,0 +1,61 @@
+"""Renders `report.html` from a manifest."""
+
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from facesr.cases.manifest import Manifest
+
+STEPS = (
+    (
+        "Decode",
+        "The source is decoded with FFmpeg, and turned upright with square pixels.",
+        ("fps", "pixel_aspect", "start_s", "end_s", "max_seconds"),
+    ),
+    (
+        "Detect",
+        "A few times a second, the detector searches what moves; now and then, the whole picture.",
+        ("detector", "looks_per_s", "sweep_s", "min_score", "min_face_px"),
+    ),
+    (
+        "Track",
+        "Each face's own pixels are followed from frame to frame. Up to seven frames of one unbroken run are "
+        "chosen by size, sharpness, pose, exposure and occlusion. The best is the anchor.",
+        ("max_gap_s", "linger_s"),
+    ),
+    ("Align", "Each frame is fitted to the anchor at twice the size. One that does not fit is left out.", ()),
+    (
+        "Fuse",
+        "The frames are averaged, with less weight where they differ, and sharpened if they are soft.",
+        (),
+    ),
+    (
+        "Restore",
+        "The restorer corrects the enlarged anchor from the aligned frames. It is given no other picture.",
+        ("restorer", "min_restore_px", "max_restore_px"),
+    ),
+    (
+        "Check",
+        "Where a fidelity is given, the restored face was degraded again and compared with each frame. "
+        "Agreement is 1 for an exact match, and a picture that a frame does not support is withheld. "
+        "Fidelity is the PSNR against the anchor. Neither shows that fine detail is true.",
+        (),
+    ),
+)
+"""Each with its settings."""
+
+
+def clock(time_s: float) -> str:
+    """Such as 1:02:03.40."""
+    minutes, hundredths = divmod(round(abs(time_s) * 100), 6000)
+    hours, minutes = divmod(minutes, 60)
+    return f"{'-' if time_s < 0 else ''}{hours}:{minutes:02d}:{hundredths / 100:05.2f}"
+
+
+def render_report(manifest: Manifest) -> str:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["clock"] = clock
+    template = files("facesr.cases").joinpath("report.html.j2").read_text("utf-8")
+    return environment.from_string(template).render(manifest=manifest, steps=STEPS)

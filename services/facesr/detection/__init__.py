@@ -1,0 +1,1 @@
+"""Finds faces: the motion gate, tiling, box decoding and NMS."""

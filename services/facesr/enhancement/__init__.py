@@ -1,0 +1,1 @@
+"""`facesr enhance`: enhances the faces in a video with RTFVE."""

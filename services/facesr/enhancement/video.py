@@ -1,0 +1,122 @@
+"""Mends the faces in a compressed video with RTFVE. The result is for watching, never for a still."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facesr.core.arrays import Floats, Pixels
+from facesr.core.boxes import area
+from facesr.core.concurrency import on_every_core
+from facesr.core.errors import InputError, ModelError
+from facesr.core.frames import Frame, Picture
+from facesr.core.settings import Settings
+from facesr.detection.finder import FaceFinder
+from facesr.enhancement.face_enhancer import DESCRIBING, FaceEnhancer
+from facesr.enhancement.reference_bank import Photo, ReferenceBank
+from facesr.enhancement.references import MIN_FACE_PX
+from facesr.models.catalogue import Model, find_model
+from facesr.models.local import LocalRuntime, inspect
+from facesr.pipeline.source_pipeline import SourcePipeline
+from facesr.tracking.track import Track
+from facesr.video.container import Video
+from facesr.video.inputs import Location
+from facesr.video.stills import read_still
+from facesr.video.video_writer import recording
+
+_CAPTION = "Enhanced by facesr. Not evidence."
+
+_Work = list[tuple[Floats, Pixels, Floats]]
+"""For each face in a frame: its box, its references and their features."""
+
+
+@dataclass
+class Enhanced:
+    frames: int = 0
+    faces: int = 0
+    """Counted once in each frame."""
+    with_references: int = 0
+    """Those of the faces that the given references were used for."""
+    generative: bool = False
+    """The model was trained with an adversarial loss."""
+    ended_early: str | None = None
+
+
+def enhance(
+    video: Location,
+    out: Location,
+    references: Location | Iterable[Location] = (),
+    *,
+    enhancer: str = "rtfve",
+    caption: bool = True,
+    on_progress: Callable[[int, int | None], None] = lambda _done, _total: None,
+) -> Enhanced:
+    """`references` are sharp pictures of people in the video. Other faces get their own sharpest frames."""
+    model = find_model("enhancer", enhancer)
+    role, generative = inspect(model.path)
+    if role != model.role:
+        raise ModelError(f"{model.path} is no enhancer from `facesr export`")
+    settings, result = Settings(min_face_px=MIN_FACE_PX), Enhanced(generative=generative)
+    finder, source = FaceFinder(settings), Video(Path(video), Path(video).name, settings)
+    paths = [references] if isinstance(references, str | PathLike) else references
+    given = [_photo(Path(path), finder) for path in paths]
+    words = _CAPTION.replace(".", " (generative).", generative) if caption else ""
+    with recording(Path(video), Path(out)) as recorder:
+        for frame in _mended(_planned(source.frames(), finder, given, model, result), model, words):
+            recorder.write(frame, source.record.start_time_s)
+            result.frames += 1
+            on_progress(result.frames, source.expected_frames)
+    result.ended_early = source.record.ended_early
+    return result
+
+
+def _photo(path: Path, finder: FaceFinder) -> Photo:
+    rgb = read_still(path).rgb
+    faces = finder(rgb).xyxy
+    if not len(faces):
+        raise InputError(f"{path}: no face was found in this reference")
+    return Photo.of(Picture.from_rgb(rgb), faces[area(faces).argmax()])
+
+
+def _planned(
+    frames: Iterable[Frame], finder: FaceFinder, given: list[Photo], model: Model, result: Enhanced
+) -> Iterator[tuple[Frame, _Work]]:
+    camera, describe = SourcePipeline(finder.settings), LocalRuntime(model, DESCRIBING)
+    albums: dict[Track, ReferenceBank] = {}
+    for frame in frames:
+        camera.step(frame, finder.detector)
+        if any(not track.in_view for track in albums):
+            # A face that was lost just now would flicker until the next look.
+            camera.step(replace(frame, standalone=True), finder.detector)
+        albums = {t: albums.get(t) or ReferenceBank(given, describe) for t in camera.confirmed if t.in_view}
+        for track, album in albums.items():
+            if track.last == frame.time:
+                album.consider(Photo.of(frame.picture, track.box))
+            result.faces += 1
+            result.with_references += album.is_given
+        yield frame, [album.aids(track.expected(frame.time.clock_s)) for track, album in albums.items()]
+
+
+def _mended(plans: Iterable[tuple[Frame, _Work]], model: Model, caption: str) -> Iterator[Frame]:
+    mender = FaceEnhancer(model)
+
+    def mend(plan: tuple[Frame, _Work]) -> Frame:
+        frame, work = plan
+        mended = replace(frame.picture, planes=tuple(plane.copy() for plane in frame.picture.planes))
+        for face in work:
+            mender(frame.picture, mended, *face)
+        _write_on(mended, caption)
+        return replace(frame, picture=mended)
+
+    return on_every_core(mend, plans)
+
+
+def _write_on(picture: Picture, caption: str) -> None:
+    size = min(picture.width / 640, picture.height / 1200 + 0.1)
+    corner = np.rint([10 * size, picture.height - 12 * size]).astype(int)
+    for plane in picture.planes if picture.is_rgb else picture.planes[:1]:
+        for level, offset in ((16, 1), (235, 0)):
+            cv2.putText(plane, caption, (corner + offset).tolist(), cv2.FONT_HERSHEY_SIMPLEX, size, level)

@@ -1,0 +1,1 @@
+"""`facesr compare`: ranks reference photos by embeddings or by Enhanced LFD."""

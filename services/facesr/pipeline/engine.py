@@ -1,0 +1,71 @@
+"""The shared half of the pipeline, which a job reaches in this process or on other replicas."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+import av
+import cv2
+import numpy as np
+
+from facesr import __version__
+from facesr.core.boxes import Detections
+from facesr.core.bursts import TrackResult
+from facesr.core.records import Face, ModelRecord, Provenance
+from facesr.core.settings import Settings
+from facesr.detection.detector import Detector, Region
+from facesr.files import printable
+from facesr.models.catalogue import TRAINED_ON, find_model
+from facesr.models.local import LocalRuntime
+from facesr.models.runtime import Runtime
+from facesr.restoration.faces import make_face
+from facesr.restoration.restorer import Restorer
+
+
+class Engine(Protocol):
+    def models(self) -> list[ModelRecord]: ...
+
+    def detect(self, regions: Sequence[Region], min_score: float) -> Detections: ...
+
+    def face(self, passage: TrackResult, settings: Settings) -> Face: ...
+
+
+class LocalEngine:
+    def __init__(self, settings: Settings) -> None:
+        models = find_model("detector", settings.detector), find_model("restorer", settings.restorer)
+        with ThreadPoolExecutor(len(models)) as loaders:
+            detector, restorer = loaders.map(LocalRuntime, models)
+        self._detector, self.restorer = Detector(detector), Restorer(restorer)
+
+    def models(self) -> list[ModelRecord]:
+        return [model_record(stage.runtime) for stage in (self._detector, self.restorer)]
+
+    def detect(self, regions: Sequence[Region], min_score: float) -> Detections:
+        return self._detector(regions, min_score)
+
+    def face(self, passage: TrackResult, settings: Settings) -> Face:
+        return make_face(passage, self.restorer, settings)
+
+
+def model_record(runtime: Runtime) -> ModelRecord:
+    model = runtime.model
+    return ModelRecord(
+        name=printable(model.name),
+        role=model.role,
+        sha256=model.sha256,
+        runtime=runtime.description,
+        processor=runtime.processor,
+        trained_on=TRAINED_ON.get(model.name),
+    )
+
+
+def software() -> dict[str, str]:
+    return {"facesr": __version__, "PyAV": av.__version__, "OpenCV": cv2.__version__, "NumPy": np.__version__}
+
+
+def provenance(engine: Engine, settings: Settings) -> Provenance:
+    return Provenance(
+        software=software(),
+        models=engine.models(),
+        settings=settings.model_dump(),
+    )

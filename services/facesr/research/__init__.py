@@ -1,0 +1,1 @@
+"""Data sets, training and evaluation. Nothing in the main job imports this package."""

@@ -1,0 +1,45 @@
+"""Whether a method harms a large face that has no damage."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facesr.core import boxes
+from facesr.core.bursts import MAX_FRAMES
+from facesr.core.errors import InputError
+from facesr.detection.finder import FaceFinder
+from facesr.identity.crops import square
+from facesr.restoration.align import SCALE
+from facesr.restoration.frame_buffer import CONTEXT
+from facesr.upscaling.methods import Upscaler, upscaler
+from facesr.video.stills import read_still
+
+_LEAST_FACE_PX = 96
+
+
+def score_clean(pictures: Iterable[Path], method: Upscaler) -> list[dict[str, object]]:
+    """Each picture's largest face is halved, and enlarged again from one frame and from seven copies."""
+    finder, bicubic, gains = FaceFinder(), upscaler("bicubic"), []
+    for path in pictures:
+        rgb = read_still(path).rgb
+        faces = finder(rgb).xyxy
+        if boxes.size(faces).max(initial=0) >= _LEAST_FACE_PX:
+            crop = square(rgb, faces[boxes.area(faces).argmax()], CONTEXT)
+            truth = crop[: len(crop) // SCALE * SCALE, : crop.shape[1] // SCALE * SCALE]
+            small = cv2.resize(truth, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
+            plain = cv2.PSNR(bicubic([small], 0), truth)
+            gains.append([cv2.PSNR(method([small] * n, 0), truth) - plain for n in (1, MAX_FRAMES)])
+    if not gains:
+        raise InputError(f"none of these pictures has a face of {_LEAST_FACE_PX} px or more")
+    return [
+        {
+            "frames": frames,
+            "faces": len(column),
+            "over bicubic, dB": f"{column.mean():+.2f}",
+            "at worst": f"{column.min():+.2f}",
+            "worse than bicubic": int((column < 0).sum()),
+        }
+        for frames, column in zip((1, MAX_FRAMES), np.transpose(gains), strict=True)
+    ]

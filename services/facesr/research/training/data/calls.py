@@ -1,0 +1,53 @@
+"""Packs compressed faces with their truth and references, for RTFVE."""
+
+import logging
+import zlib
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from facesr.core import boxes
+from facesr.core.errors import InputError
+from facesr.core.frames import Picture
+from facesr.enhancement.references import MAX_REFERENCES, locate, reference_at, window
+from facesr.identity.gallery import Person
+from facesr.research.evaluation import damage
+from facesr.research.evaluation.calls import Call, largest_face, read_call
+from facesr.research.training.data.labelled import FindFaces
+from facesr.research.training.data.shards import Record
+from facesr.video.stills import is_still
+
+_FRAMES_KEPT = 5
+
+
+def calls_of(people: Iterable[Person], find_faces: FindFaces, each: int) -> Iterator[Record]:
+    for name, paths in people:
+        rng = np.random.default_rng(zlib.crc32(name.encode()))
+        for path in (path for path in paths if not is_still(path)):
+            try:
+                call = read_call(path, find_faces, rng.uniform(140, 270))
+            except InputError as error:
+                logging.getLogger(__name__).warning("left out %s", error)
+                continue
+            if call:
+                for _ in range(each):
+                    yield from _records(call, find_faces, rng)
+
+
+def _records(call: Call, find_faces: FindFaces, rng: Generator) -> Iterator[Record]:
+    options = {"crf": str(int(rng.triangular(28, 40, 47))), "preset": str(rng.choice(["veryfast", "fast"]))}
+    seen = damage.transcode(call.frames, "hevc" if rng.random() < 0.4 else "h264", options)
+    # Without sharp references, a track's own frames stand in.
+    sources = call.references if rng.random() < 0.8 else list(seen[rng.choice(len(seen), MAX_REFERENCES)])
+    found = [(rgb, face) for rgb in sources if (face := largest_face(rgb, find_faces)) is not None]
+    for index in rng.choice(len(seen), _FRAMES_KEPT, replace=False):
+        face = largest_face(seen[index], find_faces)
+        if face is None or not found:
+            continue
+        size_px = float(boxes.size(face)) * rng.uniform(0.93, 1.07)
+        references = np.stack([reference_at(Picture.from_rgb(rgb), box, size_px) for rgb, box in found])
+        region = window(face)
+        frame, truth = (Picture.from_rgb(clip[index]).rgb(*region.tolist()) for clip in (seen, call.frames))
+        maps = locate(frame, face - np.tile(region[:2], 2), references)
+        yield {"frame": frame, "truth": truth, "references": references, "maps": maps}

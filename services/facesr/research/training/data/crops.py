@@ -1,0 +1,167 @@
+"""The detector's training crops: random views of packed pictures, with CCTV damage."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from facesr.core import boxes
+from facesr.core.arrays import Floats, Pixels
+from facesr.research.evaluation import damage
+from facesr.research.training.data.shards import Record
+
+CROP_PX = 384
+"""Wider than the network can see. On small crops it learns to lean on their edges."""
+_WHOLE_SHARE = {CROP_PX: 0.15, CROP_PX // 2: 0.5, CROP_PX // 4: 1.0}
+"""By a square's side, how often it shows one view and not four."""
+_LARGE_PX = 70
+_ENCODED_SHARE = 0.55
+_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+
+
+@dataclass(frozen=True)
+class Crop:
+    sharp: Pixels
+    damaged: Pixels
+    xyxy: Floats
+    landmarks: Floats
+    """NaN where they are not known."""
+    ignored: Floats
+
+
+class Pictures:
+    """One packed data set, decoded, with a pyramid of each picture so that any view is cheap."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._records = list(records)
+        self._pyramids = [_pyramid(record.pop("jpeg")) for record in self._records]
+        # Crowds are drawn more often than portraits, but not in proportion to their faces.
+        faces = np.array([np.count_nonzero(~record["ignored"]) for record in self._records])
+        weights = np.cumsum(np.clip(faces, 1, 60) ** 0.4)
+        self._cumulative = weights / weights[-1]
+
+    def view(self, side_px: int, largest_px: float, rng: Generator) -> Crop:
+        """A square view: mostly around a face at a random size, sometimes of anything."""
+        index = int(np.searchsorted(self._cumulative, rng.random()))
+        record, pyramid = self._records[index], self._pyramids[index]
+        faces = record["xyxy"][~record["ignored"]]
+        strange = False
+        if len(faces) and rng.random() < 0.72:
+            sizes_px = boxes.size(faces)
+            face = faces[rng.choice(len(faces), p=sizes_px / sizes_px.sum())]
+            wanted_px = np.exp(rng.uniform(np.log(9), np.log(min(side_px * 0.8, largest_px))))
+            if side_px > _LARGE_PX * 2 and rng.random() < 0.35:
+                wanted_px = np.exp(rng.uniform(np.log(_LARGE_PX), np.log(min(side_px * 1.2, largest_px))))
+            scale = min(float(wanted_px / boxes.size(face)), float(rng.uniform(1, 2.5)))
+            slack_px = max(side_px - 0.7 * scale * float(boxes.size(face)), 16) / 2
+            middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
+        else:
+            scale = np.exp(rng.uniform(np.log(0.25), np.log(1.8)))
+            middle = rng.uniform(0.1, 0.9, 2) * pyramid[0].shape[1::-1]
+            # A few thousand photographs hold few kinds of background. Turned over and recoloured,
+            # they hold more; their faces then count neither way.
+            strange = rng.random() < 0.6
+        linear = _random_linear(scale, rng.uniform(0, 2 * np.pi) if strange else 0, rng)
+        shift = side_px / 2 - linear @ middle
+        sharp = _warp(pyramid, linear, shift, scale, side_px)
+        sharp = cv2.LUT(sharp, damage.tone_curve(rng, strength=1.0))
+        if strange and rng.random() < 0.5:
+            sharp = np.ascontiguousarray(sharp[..., rng.permutation(3)])
+        if rng.random() < 0.12:
+            sharp = (damage.grey if rng.random() < 0.7 else damage.infra_red)(sharp)
+
+        sides = boxes.extent(record["xyxy"]) * np.linalg.norm(linear, axis=1)
+        xyxy = boxes.around(boxes.centre(record["xyxy"]) @ linear.T + shift, sides)
+        landmarks = record["landmarks"] @ linear.T + shift
+        if np.linalg.det(linear) < 0:
+            landmarks = landmarks[:, _MIRRORED_LANDMARKS]
+        inside = boxes.area(np.clip(xyxy, 0, side_px)) / np.maximum(boxes.area(xyxy), 1e-6)
+        ignored = record["ignored"] | (inside < 0.55) | (boxes.area(xyxy) < 5**2) | strange
+        kept = inside > 0.15
+        for face in xyxy[~ignored & (boxes.area(xyxy) > 24**2) & (rng.random(len(xyxy)) < 0.1)]:
+            _cover_part(sharp, face, rng)
+        smallest_px = boxes.size(xyxy[~ignored]).min(initial=40)
+        damaged = _damaged(sharp, float(smallest_px), rng)
+        return Crop(sharp, damaged, xyxy[kept], landmarks[kept], ignored[kept])
+
+
+def draw_crop(sets: list[Pictures], shares: list[float], largest_px: float, rng: Generator) -> Crop:
+    """Views side by side, sometimes after a video encoder. Faces are made no larger than `largest_px`."""
+    crop = _views(sets, shares, largest_px, CROP_PX, rng)
+    if rng.random() < _ENCODED_SHARE:
+        options = {"qp": str(rng.integers(26, 41)), "preset": "veryfast"}
+        return replace(crop, damaged=damage.transcode(crop.damaged[None], "h264", options)[0])
+    return crop
+
+
+def _views(
+    sets: list[Pictures], shares: list[float], largest_px: float, side_px: int, rng: Generator
+) -> Crop:
+    """One view, or four side by side, which shows more small faces for the same arithmetic."""
+    if rng.random() < _WHOLE_SHARE[side_px]:
+        return sets[rng.choice(len(sets), p=np.divide(shares, sum(shares)))].view(side_px, largest_px, rng)
+    half = side_px // 2
+    views = [_views(sets, shares, largest_px, half, rng) for _ in range(4)]
+    corners = np.array([[0, 0], [half, 0], [0, half], [half, half]])
+
+    def tiled(parts: list[Pixels]) -> Pixels:
+        return np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])
+
+    return Crop(
+        tiled([v.sharp for v in views]),
+        tiled([v.damaged for v in views]),
+        np.vstack([v.xyxy + np.tile(at, 2) for v, at in zip(views, corners, strict=True)]),
+        np.vstack([v.landmarks + at for v, at in zip(views, corners, strict=True)]),
+        np.hstack([v.ignored for v in views]),
+    )
+
+
+def _pyramid(jpeg: Pixels) -> list[Pixels]:
+    levels = [np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))]
+    while len(levels) < 4 and min(levels[-1].shape[:2]) >= 8:
+        levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return levels
+
+
+def _random_linear(scale: float, angle: float, rng: Generator) -> Floats:
+    """Scale, with a mirror, a tilt and the squash of a view from above."""
+    angle += rng.normal(0, rng.choice([0, 0.2, 0.6], p=[0.6, 0.35, 0.05]))
+    squash = np.exp(rng.normal(0, 0.08))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    return np.asarray(scale * turn * [rng.choice([-1, 1]) * squash, 1 / squash])
+
+
+def _warp(pyramid: list[Pixels], linear: Floats, shift: Floats, scale: float, side_px: int) -> Pixels:
+    level = int(np.clip(np.floor(0.25 - np.log2(scale)), 0, len(pyramid) - 1))
+    linear = linear * 2**level
+    # OpenCV counts from pixel centres, boxes from pixel corners.
+    matrix = np.column_stack([linear, shift + linear @ [0.5, 0.5] - 0.5])
+    return cv2.warpAffine(pyramid[level], matrix, (side_px, side_px), borderValue=(0, 0, 0))
+
+
+def _cover_part(picture: Pixels, face: Floats, rng: Generator) -> None:
+    """Lay another part of the picture over one side of the face, as a hand, a mask or a hat would."""
+    middle = boxes.centre(face) + boxes.extent(face) * 0.5 * np.sin(
+        rng.uniform(0, 7) + np.array([0, np.pi / 2])
+    )
+    patch = boxes.around(middle, boxes.extent(face) * rng.uniform(0.5, 1.1, 2))
+    left, top, right, bottom = np.clip(patch, 0, len(picture)).astype(int)
+    x, y = rng.integers(0, len(picture) + 1 - np.array([right - left, bottom - top]))
+    picture[top:bottom, left:right] = picture[y : y + bottom - top, x : x + right - left]
+
+
+def _damaged(picture: Pixels, smallest_px: float, rng: Generator) -> Pixels:
+    """Damage scaled to the smallest face, so that every labelled face can still be seen."""
+    if rng.random() < 0.55:
+        return picture
+    if rng.random() < 0.6:
+        picture = damage.blur(picture, rng.uniform(0, smallest_px / 26))
+    if rng.random() < 0.2:
+        picture = damage.smear(picture, rng.uniform(1, 1 + smallest_px / 7), rng.uniform(0, np.pi))
+    if rng.random() < 0.25:
+        picture = damage.noise(picture, rng.uniform(1, 10), rng)
+    if rng.random() < 0.65:
+        picture = damage.jpeg(picture, int(rng.integers(15 if smallest_px > 16 else 35, 80)))
+    return picture

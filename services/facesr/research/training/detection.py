@@ -1,0 +1,147 @@
+"""Trains the detector: anchor assignment and losses."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from facesr.core import boxes
+from facesr.core.arrays import Floats, Indices
+from facesr.models import anchors
+from facesr.research.training.calibration import input_ranges
+from facesr.research.training.data.crops import CROP_PX, Pictures, draw_crop
+from facesr.research.training.data.shards import read_shards
+from facesr.research.training.networks.efficientsrface import EfficientSRFace
+from facesr.research.training.networks.rcan import rcan
+from facesr.research.training.pretrained import load_export, load_timm
+from facesr.research.training.recipe import DetectorRecipe
+from facesr.research.training.task import Batch, Task
+
+BACKGROUND, IGNORED = -1, -2
+B4_WEIGHTS = "efficientnet_b4.safetensors"
+_ANCHORS_PER_FACE = 6
+_RCAN_ONE_IN = 8
+"""The RCAN branch costs half as much as the detector, so it sees one crop in this many."""
+_USUAL_PX = 20
+
+
+def assign(xyxy: Floats, ignored: Indices, grid: Floats) -> Indices:
+    """For each anchor, its face's row, `BACKGROUND` or `IGNORED`.
+
+    A face takes the few anchors nearest to it in position and size, so that small faces get as
+    many as large ones, which a fixed overlap threshold would not give them.
+    """
+    owner = np.full(len(grid), BACKGROUND)
+    if not len(xyxy):
+        return owner
+    middle = boxes.centre(xyxy).astype(np.float32)
+    side = np.sqrt(np.maximum(boxes.area(xyxy), 1), dtype=np.float32)
+    stride = np.minimum(grid[:, 2] / 4, 32)
+    apart = np.hypot(grid[:, 0] - middle[:, :1], grid[:, 1] - middle[:, 1:])
+    octaves = np.abs(np.log2(np.clip(side, grid[0, 2], grid[-1, 2]))[:, None] - np.log2(grid[:, 2]))
+    cost = apart / stride + 2 * octaves
+    owner[(cost[ignored] < 3.2).any(axis=0)] = IGNORED
+    rows = np.flatnonzero(~ignored)
+    if len(rows):
+        cost = cost[rows]
+        limit = np.partition(cost, _ANCHORS_PER_FACE - 1, axis=1)[:, _ANCHORS_PER_FACE - 1, None]
+        within = apart[rows] < np.maximum(0.5 * side[rows, None], 0.8 * stride)
+        cost = np.where((cost <= limit) & within, cost, np.inf)
+        taken = np.isfinite(cost.min(axis=0))
+        owner[taken] = rows[cost[:, taken].argmin(axis=0)]
+    return owner
+
+
+def _overlap(first: Tensor, second: Tensor) -> Tensor:
+    """IoU of boxes coded against the same anchors."""
+    half, other = first[:, 2:4].exp() / 2, second[:, 2:4].exp() / 2
+    high = torch.minimum(first[:, :2] + half, second[:, :2] + other)
+    low = torch.maximum(first[:, :2] - half, second[:, :2] - other)
+    shared = (high - low).clamp(min=0).prod(dim=1)
+    return shared / (4 * half.prod(dim=1) + 4 * other.prod(dim=1) - shared)
+
+
+class _WithBranch(nn.Module):
+    def __init__(self, network: EfficientSRFace, branch: nn.Module | None) -> None:
+        super().__init__()
+        self.network, self.branch = network, branch
+
+    def forward(self, images: Tensor, rebuild: int) -> tuple[Tensor, Tensor | None]:
+        levels = self.network.features(images)
+        rebuilt = self.branch(levels[0][:rebuild]) if self.branch else None
+        return self.network.predict(levels), rebuilt
+
+
+class DetectionTask(Task):
+    def __init__(self, recipe: DetectorRecipe, data: Path) -> None:
+        self._sets = [Pictures(read_shards(data / name)) for name in recipe.data]
+        self._recipe, self._data = recipe, data
+        network = recipe.build()
+        if network.backbone:
+            network.backbone.freeze(recipe.frozen_stages)
+        branch = rcan(recipe.shape.neck_widths[0]) if recipe.phi else None
+        self.network, self.trained = network, _WithBranch(network, branch)
+        self._backbone = network.backbone
+
+    def start(self, export: Path | None) -> None:
+        loaded = load_export(self.network, export) if export else set()
+        if self._backbone and "backbone.stem.weight" not in loaded:
+            load_timm(self._backbone.load_timm, self._data / B4_WEIGHTS, "efficientnet_b4.ra2_in1k")
+
+    def draw(self, count: int, rng: Generator) -> Batch:
+        levels, shares = self._recipe.shape.levels, list(self._recipe.data.values())
+        grid = anchors.anchor_grid(CROP_PX, CROP_PX)[: anchors.anchor_count(CROP_PX, CROP_PX, levels)]
+        largest_px = min(1.33 * float(grid[-1, 2]), 1.2 * CROP_PX)
+        crops = [draw_crop(self._sets, shares, largest_px, rng) for _ in range(count)]
+        owners = np.stack([assign(crop.xyxy, crop.ignored, grid) for crop in crops])
+        targets, sizes_px = [], []
+        for crop, owner in zip(crops, owners, strict=True):
+            rows = owner[owner >= 0]
+            targets.append(anchors.encode(crop.xyxy[rows], crop.landmarks[rows], grid[owner >= 0]))
+            sizes_px.append(boxes.size(crop.xyxy[rows]))
+        # Crowds of specks would outweigh the faces that can be recognised.
+        worth = np.clip(np.sqrt(np.concatenate(sizes_px) / _USUAL_PX), 0.5, 2)
+        sharp = [crop.sharp for crop in crops[: -(-count // _RCAN_ONE_IN)]]
+        return {
+            "images": torch.from_numpy(np.stack([crop.damaged for crop in crops])),
+            "sharp": torch.from_numpy(np.stack(sharp)),
+            "owners": torch.from_numpy(owners),
+            "targets": torch.from_numpy(np.vstack(targets)).float(),
+            "worth": torch.from_numpy(worth).float(),
+        }
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        predictions, rebuilt = self.trained(batch["images"], len(batch["sharp"]))
+        positive, targets = batch["owners"] >= 0, batch["targets"]
+        logits, offsets = predictions[..., 0].float(), predictions[positive][:, 1:].float()
+        worth = batch["worth"]
+        count = worth.sum().clamp(min=1)
+        overlap = _overlap(offsets, targets)
+
+        # Focal loss toward the box's own overlap (Li et al., 2020), so the score ranks by fit too.
+        wanted = torch.zeros_like(logits)
+        wanted[positive] = 0.3 + 0.7 * overlap.detach()
+        focal = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+        weight = (batch["owners"] != IGNORED).float()
+        weight[positive] = worth
+        focal = focal * (logits.sigmoid() - wanted).square() * weight
+
+        known = targets[:, 4].isfinite()
+        box = functional.smooth_l1_loss(offsets[:, :4], targets[:, :4], reduction="none", beta=0.1)
+        points = functional.smooth_l1_loss(offsets[known, 4:], targets[known, 4:], reduction="sum", beta=0.05)
+        terms = {
+            "focal": 2 * focal.sum() / count,
+            "box": ((0.3 * box.sum(dim=1) + 1 - overlap) * worth).sum() / count,
+            "landmarks": 0.08 * points / count,
+        }
+        if rebuilt is not None:
+            sharp = batch["sharp"].permute(0, 3, 1, 2) / 127.5 - 1
+            terms["rcan"] = self._recipe.phi * functional.l1_loss(rebuilt.float(), sharp)
+        return terms
+
+    def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
+        """None for B4, which has not been tried in 8 bits."""
+        return {} if self._recipe.shape.b4 else input_ranges(self.network, batch["images"])

@@ -1,0 +1,143 @@
+"""The one training loop: seeded, resumable, on a GPU where there is one."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from facesr.core.errors import OutputError
+from facesr.research.training.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
+from facesr.research.training.curves import LOG, draw_curves
+from facesr.research.training.detection import DetectionTask
+from facesr.research.training.embedding import EmbeddingTask
+from facesr.research.training.enhancement import EnhancementTask
+from facesr.research.training.optimiser import Optimiser
+from facesr.research.training.recipe import DetectorRecipe, EmbedderRecipe, EnhancerRecipe, Recipe
+from facesr.research.training.restoration import RestorationTask
+from facesr.research.training.task import Batch, Task
+
+_WARM_UP_STEPS = 100
+_LOG_EVERY = 100
+_VALIDATE_EVERY = 1000
+_SAVE_EVERY_S = 60
+
+
+def learning_rate(recipe: Recipe, step: int) -> float:
+    falling = (recipe.steps - step) / (recipe.decay_share * recipe.steps)
+    return recipe.learning_rate * min(1, (step + 1) / _WARM_UP_STEPS, falling)
+
+
+class _Batches(Dataset[Batch]):
+    """Each step's batch follows from the seed and the step, so a resumed run sees the same data."""
+
+    def __init__(self, task: Task, recipe: Recipe) -> None:
+        self._task, self._recipe = task, recipe
+
+    def __getitem__(self, index: int) -> Batch:
+        return self._task.draw(self._recipe.batch, np.random.default_rng([self._recipe.seed, index]))
+
+
+def train(
+    recipe: Recipe,
+    data: Path,
+    run: Path,
+    *,
+    start_from: Path | None = None,
+    minutes: float = float("inf"),
+    workers: int = 0,
+    on_log: Callable[[dict[str, float]], None] = lambda _: None,
+) -> int:
+    """Train until the recipe's last step or for `minutes`, and return the steps done so far.
+
+    A run folder that holds a checkpoint is resumed. `start_from` is an exported model whose
+    weights a new run begins with.
+    """
+    deadline = time.monotonic() + 60 * minutes
+    saved = read_checkpoint(run) if (run / CHECKPOINT).exists() else None
+    if saved and (saved.recipe.network, saved.recipe.shape) != (recipe.network, recipe.shape):
+        raise OutputError(f"{run} holds a run of another network; choose a new folder")
+    run.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(recipe.seed)
+    task = _task(recipe, data)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    model = task.trained.to(device).to(memory_format=torch.channels_last)
+    optimiser = Optimiser(model, recipe.weight_decay)
+    if saved and saved.trained.keys() != model.state_dict().keys():
+        raise OutputError(f"{run} holds a run with other layers or losses; export it, and use --start-from")
+    if saved:
+        model.load_state_dict(saved.trained)
+        optimiser.load_state_dict(saved.optimiser)
+    else:
+        task.start(start_from)
+    if recipe.compile:
+        (model if isinstance(task, DetectionTask) else task.network).compile()
+
+    done = saved.steps_done if saved else 0
+    steps = range(done, recipe.steps)
+    batches = DataLoader(_Batches(task, recipe), batch_size=None, sampler=steps, num_workers=workers)
+    totals: Counter[str] = Counter()
+    logged, logged_at = done, time.monotonic()
+    saved_at = logged_at
+    for drawn in batches:
+        batch = {name: value.to(device) for name, value in drawn.items()}
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            terms = task.losses(batch)
+        model.zero_grad()
+        torch.autograd.backward(list(terms.values()))
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0, error_if_nonfinite=True)
+        optimiser.step(learning_rate(recipe, done))
+        done += 1
+        totals.update({name: value.item() for name, value in terms.items()})
+
+        now = time.monotonic()
+        last = done == recipe.steps or now > deadline
+        if last or done % _LOG_EVERY == 0:
+            step_s = (now - logged_at) / (done - logged)
+            row = {"step": done, "samples_per_s": round(recipe.batch / step_s, 1)}
+            row["minutes_left"] = round((recipe.steps - done) * step_s / 60, 1)
+            row |= {name: round(total / (done - logged), 5) for name, total in totals.items()}
+            if last or done % _VALIDATE_EVERY == 0:
+                row |= _validated(task)
+            with (run / LOG).open("a") as log:
+                print(json.dumps(row), file=log)
+            on_log(row)
+            totals, logged, logged_at = Counter(), done, now
+        if last or now - saved_at > _SAVE_EVERY_S:
+            write_checkpoint(run, recipe, done, task, optimiser, batch)
+            draw_curves(run)
+            saved_at = now
+        if last:
+            break
+    return done
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is several times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@torch.no_grad()
+def _validated(task: Task) -> dict[str, float]:
+    task.network.eval()
+    with torch.compiler.set_stance("force_eager"):
+        scores = task.validate()
+    task.network.train()
+    return {f"validation_{name}": round(value, 3) for name, value in scores.items()}
+
+
+def _task(recipe: Recipe, data: Path) -> Task:
+    match recipe:
+        case DetectorRecipe():
+            return DetectionTask(recipe, data)
+        case EmbedderRecipe():
+            return EmbeddingTask(recipe, data)
+        case EnhancerRecipe():
+            return EnhancementTask(recipe, data)
+    return RestorationTask(recipe, data)

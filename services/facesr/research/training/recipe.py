@@ -1,0 +1,150 @@
+"""A training run's settings, read from a TOML file. Each kind of recipe knows its network."""
+
+import tomllib
+from abc import abstractmethod
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from torch import nn
+
+from facesr.core.bursts import MAX_FRAMES
+from facesr.core.errors import SettingsError
+from facesr.models.catalogue import Role
+from facesr.research.training.networks import upscalers
+from facesr.research.training.networks.efficientnet import STAGES
+from facesr.research.training.networks.efficientsrface import DetectorShape, EfficientSRFace
+from facesr.research.training.networks.embedder import Embedder, EmbedderShape
+from facesr.research.training.networks.rtfve import RTFVE, EnhancerShape
+from facesr.research.training.networks.unet_geu2 import RestorerShape, UNetGEU2
+
+
+class _Recipe(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    role: ClassVar[Role]
+
+    network: str
+    data: dict[str, PositiveFloat] = Field(min_length=1)
+    """Packed folders under `--data`, each with its share of the samples."""
+    steps: PositiveInt
+    batch: PositiveInt
+    learning_rate: PositiveFloat
+    decay_share: float = Field(default=0.5, gt=0, le=1)
+    """The rate is flat, then falls to zero over this last share of the steps."""
+    weight_decay: NonNegativeFloat = 0.05
+    seed: int = Field(default=0, ge=0)
+    compile: bool = False
+    """`torch.compile` needs a C++ compiler and a minute or two, and repays it on a long run."""
+
+    @abstractmethod
+    def build(self) -> nn.Module: ...
+
+
+class DetectorRecipe(_Recipe):
+    role = "detector"
+
+    network: Literal["efficientsrface"]
+    shape: DetectorShape = DetectorShape()
+    phi: NonNegativeFloat = 0.1
+    """Weight of the RCAN branch's loss; 0 leaves the branch out."""
+    frozen_stages: int = Field(default=STAGES, ge=0, le=STAGES)
+    """B4's first stages keep their ImageNet weights. Training them all is several times slower."""
+
+    def build(self) -> EfficientSRFace:
+        return EfficientSRFace(self.shape)
+
+
+class EmbedderRecipe(_Recipe):
+    role = "embedder"
+
+    network: Literal["embedder"]
+    shape: EmbedderShape = EmbedderShape()
+
+    def build(self) -> Embedder:
+        return Embedder(self.shape)
+
+
+class PictureRecipe(_Recipe):
+    """Of a network that makes pictures. Each loss is weighed against the pixel loss's 1."""
+
+    feature_loss: NonNegativeFloat = 0
+    face_loss: NonNegativeFloat = 0
+    embedder: str = "faceloss"
+    """FaceLoss's: the shipped one, or the path of an exported one."""
+    adversarial_loss: NonNegativeFloat = 0
+
+
+class BurstRecipe(PictureRecipe):
+    paper_weight: PositiveFloat = 1
+    """How often a burst of the paper's recipe is drawn, against a CCTV one."""
+
+
+class RestorerRecipe(BurstRecipe):
+    role = "restorer"
+
+    network: Literal["unet-geu2"]
+    shape: RestorerShape = RestorerShape()
+    frames: int = Field(default=MAX_FRAMES, ge=1, le=MAX_FRAMES)
+    """The most frames in a training burst."""
+    adversarial_loss: Literal[0] = 0
+    """What makes stills must not invent detail."""
+
+    def build(self) -> UNetGEU2:
+        return UNetGEU2(self.shape)
+
+
+class UpscalerRecipe(BurstRecipe):
+    role = "upscaler"
+
+    network: upscalers.Name
+    shape: upscalers.UpscalerShape
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sized(cls, values: dict[str, Any]) -> dict[str, Any]:
+        design, shape = upscalers.DESIGNS[values["network"]], values.get("shape", {})
+        width, blocks = design.paper if shape == "paper" else design.shipped
+        if shape == "paper" or isinstance(shape, dict):
+            shape = {"width": width, "blocks": blocks} | ({} if shape == "paper" else shape)
+        return values | {"shape": shape}
+
+    def build(self) -> upscalers.Upscaler:
+        return upscalers.Upscaler(self.network, self.shape)
+
+
+class EnhancerRecipe(PictureRecipe):
+    role = "enhancer"
+
+    network: Literal["rtfve"]
+    shape: EnhancerShape = EnhancerShape()
+    face_loss: Literal[0] = 0
+    """It trains on patches of a face, which an embedder cannot read."""
+
+    def build(self) -> RTFVE:
+        return RTFVE(self.shape)
+
+
+Recipe = Annotated[
+    DetectorRecipe | RestorerRecipe | UpscalerRecipe | EnhancerRecipe | EmbedderRecipe,
+    Field(discriminator="network"),
+]
+RECIPE: TypeAdapter[Recipe] = TypeAdapter(Recipe)
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return RECIPE.validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        raise SettingsError.from_validation(error, str(path)) from error
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{path}: {error}") from error

@@ -1,0 +1,121 @@
+"""One call of StreamCamera: its reader and writer on the event loop, and its camera on a thread."""
+
+import asyncio
+import time
+from concurrent.futures import Executor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import grpc
+from google.protobuf.message import DecodeError
+
+from facesr.core.errors import InputError, LimitError, StalledError
+from facesr.core.settings import Options
+from facesr.serve.context import Context
+from facesr.serve.grpc.chunks import ContainerSource, StillsSource
+from facesr.serve.grpc.packet_queue import Item, PacketQueue
+from facesr.serve.grpc.packets import PacketSource
+from facesr.serve.grpc.response_queue import ResponseQueue
+from facesr.serve.grpc.stream_worker import StreamWorker
+from facesr.serve.live import LiveCamera
+from facesr.serve.received import MAX_FILES, check_name
+from facesr.v1 import faces_pb2 as pb
+from facesr.v1 import wire
+from facesr.video.source import Source
+
+Call = grpc.aio.ServicerContext[pb.StreamCameraRequest, pb.StreamCameraResponse]
+
+
+class Stream:
+    def __init__(self, context: Context, call: Call, opening: pb.Open, owner: str) -> None:
+        limits = context.settings
+        _check(opening, limits.max_upload_bytes)
+        self._context, self._call, self.opening = context, call, opening
+        self._settings = limits.with_options(Options.of(**wire.fields_of(opening.options)))
+        self._in_packets = opening.HasField("packets")
+        self._room, loop = asyncio.Event(), asyncio.get_running_loop()
+        # A container's bytes cannot be dropped and stay decodable.
+        max_lag_s = limits.max_lag_s if opening.live and self._in_packets else None
+        self.inbox = PacketQueue(limits.idle_s, max_lag_s, lambda: loop.call_soon_threadsafe(self._room.set))
+        self._shown = LiveCamera(owner, opening.name) if opening.live else None
+        self._outbox = ResponseQueue(context.metrics, self._shown)
+        self.watch = StreamWorker(context, opening, self._settings, self.inbox, self._outbox)
+
+    async def run(self, threads: Executor) -> None:
+        watching = asyncio.get_running_loop().run_in_executor(threads, self._watch)
+        reading = asyncio.create_task(self._read())
+        if self._shown:
+            self._context.live[self._shown.id] = self._shown
+        try:
+            async for reply in self._outbox:
+                await self._write(reply)
+            await asyncio.shield(watching)
+        finally:
+            if self._shown:
+                del self._context.live[self._shown.id]
+            reading.cancel()
+            self._outbox.abandoned = True
+            self.inbox.close()
+            # Its error, if it comes now, has nobody to go to.
+            watching.add_done_callback(lambda done: done.exception())
+
+    def _watch(self) -> None:
+        try:
+            with TemporaryDirectory(prefix="facesr-") as folder:
+                self.watch.run(self._source(Path(folder)))
+        finally:
+            self._outbox.close()
+
+    def _source(self, folder: Path) -> Source:
+        if self._in_packets:
+            return PacketSource(self.opening, self.inbox, self._settings)
+        kind = StillsSource if self.opening.HasField("stills") else ContainerSource
+        return kind(self.opening, self.inbox, folder, self._settings)
+
+    async def _write(self, reply: pb.StreamCameraResponse) -> None:
+        idle_s = self._context.settings.idle_s
+        try:
+            async with asyncio.timeout(idle_s):
+                await self._call.write(reply)
+        except TimeoutError:
+            raise StalledError(f"the client read nothing for {idle_s:g} s") from None
+
+    async def _read(self) -> None:
+        inbox, drops = self.inbox, self._context.metrics.drops.labels("packets")
+        wanted = "packet" if self._in_packets else "chunk"
+        number, all_keyframes = self.opening.resume.packet, self.opening.packets.codec == pb.CODEC_JPEG
+        try:
+            while isinstance(request := await self._call.read(), pb.StreamCameraRequest):
+                if request.WhichOneof("content") != wanted:
+                    inbox.close(InputError(f"after this Open, every message must be a {wanted}"))
+                    return
+                if self._in_packets:
+                    packet = request.packet
+                    pts = packet.pts if packet.HasField("pts") else None
+                    number += packet.skipped
+                    item = Item(packet.data, number, pts, packet.keyframe or all_keyframes, time.monotonic())
+                    number += 1
+                    if dropped := inbox.put(item) + packet.skipped:
+                        drops.inc(dropped)
+                else:
+                    inbox.put(Item(request.chunk, arrived_s=time.monotonic()))
+                # While nothing is read, HTTP/2 flow control makes the sender wait.
+                while inbox.is_full:
+                    await self._room.wait()
+                    self._room.clear()
+            inbox.close()
+        except DecodeError:
+            inbox.close(InputError("a message is not a StreamCameraRequest"))
+
+
+def _check(opening: pb.Open, max_bytes: int) -> None:
+    opening.name = check_name(opening.name)
+    files = opening.stills.files
+    if not opening.WhichOneof("format") or (opening.HasField("stills") and not files):
+        raise InputError("the first message must be an Open, with `packets`, `container` or `stills`")
+    if len(files) > MAX_FILES:
+        raise LimitError(f"{opening.name}: the limit is {MAX_FILES} files")
+    if opening.container.size + sum(file.size for file in files) > max_bytes:
+        raise LimitError(f"{opening.name}: past this server's limit of {max_bytes / 10**6:g} MB; split it")
+    if max(opening.faces_before, opening.tracks_before) >= 2**31:
+        raise InputError("`faces_before` and `tracks_before` must be numbers that were received")

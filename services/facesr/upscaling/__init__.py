@@ -1,0 +1,1 @@
+"""`facesr upscale`: enlarges ready-made bursts by any of several methods."""

@@ -1,0 +1,1 @@
+"""Reads files, stills and cameras as timed frames, and writes video."""

@@ -1,0 +1,88 @@
+"""Whatever a manifest, a setting or a file holds, the answer is a result or a `FacesrError`."""
+
+import json
+import shutil
+from contextlib import suppress
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import facesr
+from facesr.cases.folder import MANIFEST, read_manifest
+from facesr.cases.report import render_report
+from facesr.core.errors import FacesrError
+from facesr.identity.compare import shown_in_result
+from facesr.models.local import LocalRuntime
+from footage import write_video
+from fuzzing import NUMBERS, capped, corruptions, mutations
+
+
+@pytest.fixture(scope="module", autouse=True)
+def models_loaded_once():
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("pipeline.engine", "cases.verifying"):
+            patch.setattr(f"facesr.{module}.LocalRuntime", cache(LocalRuntime))
+        yield
+
+
+@pytest.fixture(scope="module")
+def short(tmp_path_factory, walk):
+    return write_video(tmp_path_factory.mktemp("short") / "door.mp4", walk[:8])
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory, short):
+    folder = tmp_path_factory.mktemp("case")
+    return folder, facesr.restore(short, folder)
+
+
+@given(data=st.data())
+def test_a_manifest(tmp_path_factory, case, short, data):
+    folder, (face,) = shutil.copytree(case[0], tmp_path_factory.mktemp("fuzz") / "case"), case[1].faces
+    (folder / MANIFEST).write_text(json.dumps(data.draw(mutations(case[1].model_dump(mode="json")))))
+
+    for use in (
+        lambda: render_report(read_manifest(folder)),
+        lambda: [shown_in_result(folder, face) for face in read_manifest(folder).faces],
+        lambda: facesr.verify(folder, short),
+        lambda: facesr.revise(folder, short, facesr.Choice(face=face.id, anchor=face.frames[-1].index)),
+    ):
+        with capped(), suppress(FacesrError):
+            assert use() is not None
+
+
+def run(source, out, **values):
+    """A folder is there only if it is complete."""
+    with capped(), suppress(FacesrError):
+        facesr.restore(source, out, facesr.Settings.of(**values))
+    assert (out / MANIFEST).exists() == out.exists()
+
+
+NUMERIC = sorted(facesr.Settings.model_fields.keys() - {"detector", "restorer"})
+
+
+@given(values=st.dictionaries(st.sampled_from(NUMERIC), NUMBERS | st.floats(0, 1) | st.floats(0), max_size=2))
+def test_settings(tmp_path_factory, short, values):
+    run(short, tmp_path_factory.mktemp("fuzz") / "case", **values)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, walk):
+    folder = tmp_path_factory.mktemp("files")
+    for name, codec in {"a.mp4": "h264", "a.mkv": "hevc", "a.avi": "mpeg4", "a.ts": "h264"}.items():
+        write_video(folder / name, walk[:4], codec=codec)
+    for name in ("a.jpg", "a.png", "a.tif", "a.bmp", "a.webp"):
+        Image.fromarray(walk[0]).save(folder / name)
+    return sorted(folder.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(data=st.data())
+def test_a_corrupt_file(tmp_path_factory, files, data):
+    path = tmp_path_factory.mktemp("fuzz") / "file"
+    path.write_bytes(data.draw(corruptions(data.draw(st.sampled_from(files)).read_bytes())))
+
+    run(path, path.with_name("case"))

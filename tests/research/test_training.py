@@ -1,0 +1,298 @@
+"""From data to a model that `restore` takes, in miniature."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from typer.testing import CliRunner
+
+from facesr.cli.main import app
+from facesr.core.errors import ModelError, OutputError, SettingsError
+from facesr.models.catalogue import SHIPPED, find_model, repository
+from facesr.models.local import compile_for_cpu, inspect
+from facesr.research.evaluation import damage
+from facesr.research.evaluation.splits import wider_split
+from facesr.research.training.checkpoint import read_checkpoint
+from facesr.research.training.data.shards import read_shards
+from facesr.research.training.losses import VGG_WEIGHTS, PictureLosses
+from facesr.research.training.networks.critics import VGG
+from facesr.research.training.networks.efficientsrface import EfficientSRFace
+from facesr.research.training.networks.layers import CoordConv
+from facesr.research.training.networks.unet_geu2 import RestorerShape, UNetGEU2
+from facesr.research.training.pretrained import load_export
+from facesr.research.training.recipe import RECIPE, read_recipe
+from facesr.upscaling.mlfdb import write_burst
+from footage import EILEEN, GRACE, WALKER, posing, write_video
+
+# On a busy machine, torch's threads wait on each other and these small runs take many times longer.
+torch.set_num_threads(1)
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+COMMON = "batch = 2\nlearning_rate = 0.003\n"
+DETECTOR = f'network = "efficientsrface"\nsteps = 4\n{COMMON}data = {{wider = 1}}\n'
+RESTORER = f'network = "unet-geu2"\nsteps = 4\n{COMMON}data = {{bursts = 1}}\n'
+NARROW = "shape = {frame_width = 16, width = 16, unet_widths = [8, 16]}\n"
+
+
+def facesr(*words):
+    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+@pytest.fixture(scope="module")
+def packs(tmp_path_factory, walk):
+    root = tmp_path_factory.mktemp("data")
+    (root / "people").mkdir()
+    (root / "images").mkdir()
+    near = [posing(EILEEN, 1.7), posing(GRACE)]
+    write_video(root / "people" / "one.mp4", near[0])
+    Image.fromarray(near[1][0]).save(root / "people" / "two.png")
+    facesr("dataset", "calls", root / "people", "--out", root / "calls", "--each", 1)
+    facesr("dataset", "faces", root / "people", "--out", root / "faces")
+    facesr("dataset", "bursts", root / "people", "--out", root / "bursts", "--each", 8)
+
+    labels = ""
+    for index in range(12):
+        Image.fromarray(walk[index]).save(root / "images" / f"{index}.jpg")
+        x1, y1, x2, y2 = WALKER.box(index / 25).round()
+        labels += f"{index}.jpg\n1\n{x1} {y1} {x2 - x1} {y2 - y1} 0 0 0 0 0 0\n"
+    (root / "boxes.txt").write_text(labels)
+    facesr("dataset", "wider", root / "images", root / "boxes.txt", "--out", root / "wider")
+    return root
+
+
+@pytest.fixture
+def train(tmp_path, packs):
+    def run(recipe, name, *options):
+        (tmp_path / "recipe.toml").write_text(recipe)
+        facesr("train", tmp_path / "recipe.toml", "--data", packs, "--out", tmp_path / name, *options)
+        return tmp_path / name
+
+    return run
+
+
+def test_packs_leave_out_test_pictures(packs):
+    for_training = sum(wider_split(Path(f"{index}.jpg")) == "train" for index in range(12))
+
+    assert 0 < len(list(read_shards(packs / "wider"))) == for_training < 12
+
+
+def test_training_lowers_the_loss(train):
+    longer = RESTORER.replace("steps = 4", "steps = 400") + NARROW
+
+    log = (train(longer, "run") / "log.jsonl").read_text().splitlines()
+
+    first, *_, last = (json.loads(line)["pixels"] for line in log)
+    assert last < first - 0.03
+
+
+@pytest.mark.parametrize("recipe", [DETECTOR, RESTORER + NARROW], ids=["detector", "restorer"])
+def test_a_resumed_run_ends_where_an_unbroken_one_does(train, recipe):
+    whole = read_checkpoint(train(recipe, "whole"))
+
+    assert read_checkpoint(train(recipe, "pieces", "--minutes", 0)).steps_done == 1
+    resumed = read_checkpoint(train(recipe, "pieces"))
+
+    torch.testing.assert_close(resumed.trained, whole.trained)
+
+
+def test_a_run_of_another_network_is_not_overwritten(train):
+    train(RESTORER + NARROW, "run")
+
+    with pytest.raises(OutputError, match="another network"):
+        train(RESTORER, "run")
+
+
+def test_tuned_models_are_exported_and_used(train, restore, tmp_path, clip):
+    tuned = {}
+    for role, recipe in (("detector", DETECTOR), ("restorer", RESTORER)):
+        shipped = next(iter(SHIPPED[role]))
+        run = train(recipe, role, "--start-from", find_model(role, shipped).path)
+        tuned[role] = str(tmp_path / f"my-{role}.onnx")
+        facesr("export", run, "--out", tuned[role])
+
+    manifest = restore(clip, **tuned)
+
+    assert [model.name for model in manifest.models] == ["my-detector.onnx", "my-restorer.onnx"]
+    assert len(manifest.faces) == 1
+
+
+@pytest.mark.parametrize("name", SHIPPED["detector"])
+def test_the_export_has_no_rcan_and_gives_the_same_output(train, tmp_path, walk, name):
+    shape = read_recipe(RECIPES / f"detector-{name}.toml").shape
+    table = ", ".join(f"{key} = {json.dumps(value)}" for key, value in shape)
+    recipe = DETECTOR.replace("steps = 4", "steps = 1") + f"shape = {{{table}}}\n"
+    run = train(recipe, "run", "--start-from", find_model("detector", name).path)
+    facesr("export", run, "--out", tmp_path / "model.onnx")
+    saved, network = read_checkpoint(run), EfficientSRFace(shape).eval()
+    network.load_state_dict(saved.network)
+
+    stored = onnx.load(tmp_path / "model.onnx").graph.initializer
+    exported = compile_for_cpu(tmp_path / "model.onnx", full_precision=True)[0](walk[0][None])[0]
+
+    assert any(name.startswith("branch.") for name in saved.trained)
+    assert {weight.name for weight in stored} <= set(saved.network)
+    assert {weight.data_type for weight in stored} == {onnx.TensorProto.FLOAT16}
+    np.testing.assert_allclose(exported, network(torch.tensor(walk[0][None])).detach(), atol=0.05, rtol=0.02)
+
+
+def test_the_shipped_restorer_ignores_frame_order_and_unusable_frames(walk):
+    network = UNetGEU2(RestorerShape())
+    load_export(network, find_model("restorer", "unet-geu2").path)
+    frames = torch.tensor(np.stack(walk[:4])[None, :, 48:96, 56:120])
+
+    expected = network(frames[:, :3], torch.ones(1, 3))
+
+    shuffled = network(frames[:, [0, 3, 2, 1]], torch.tensor([[1.0, 0, 1, 1]]))
+    torch.testing.assert_close(shuffled, expected, atol=1e-3, rtol=0)
+
+
+def test_from_a_users_footage_to_stills(restore, tmp_path, clip):
+    (tmp_path / "people").mkdir()
+    for number, person in enumerate([EILEEN, GRACE] * 2):
+        write_video(tmp_path / "people" / f"{number}.mp4", posing(person, 0.7, 90 + 10 * number))
+    (tmp_path / "people" / "0.txt").write_text("not footage")
+    pack, model = tmp_path / "packs" / "mine", tmp_path / "mine.onnx"
+    (tmp_path / "mine.toml").write_text(RESTORER.replace("bursts", "mine"))
+    shipped = find_model("restorer", "unet-geu2").path
+
+    facesr("dataset", "bursts", tmp_path / "people", "--out", pack, "--each", 4)
+    progress = facesr(
+        "train",
+        tmp_path / "mine.toml",
+        "--data",
+        pack.parent,
+        "--out",
+        tmp_path / "run",
+        "--start-from",
+        shipped,
+    )
+    facesr("export", tmp_path / "run", "--out", model)
+    scores = facesr("evaluate", "bursts", pack / "validation", "--method", model)
+    groups = facesr("evaluate", "groups", pack / "validation", "--restorer", model)
+    (face,) = restore(clip, restorer=str(model)).faces
+
+    assert "validation_cctv_db" in progress
+    assert Image.open(tmp_path / "run" / "curves.png").height > 300
+    assert float(scores.splitlines()[-1].split("|")[4]) > 0
+    assert "Face, px" in groups
+    assert face.images.restored
+
+
+def test_the_papers_filters_drop_near_copies_and_cuts(tmp_path):
+    (tmp_path / "people").mkdir()
+    write_video(tmp_path / "people" / "still.mp4", posing(EILEEN) * 48)
+    write_video(tmp_path / "people" / "cut.mp4", posing(EILEEN, 0.4) + posing(GRACE, 0.4))
+
+    facesr("dataset", "bursts", tmp_path / "people", "--out", tmp_path / "pack", "--recipe", "paper")
+
+    assert [bool(record["paper"]) for record in read_shards(tmp_path / "pack")] == [True]
+
+
+def test_bursts_in_mlfdbs_layout_are_packed(tmp_path, portrait):
+    write_burst(tmp_path / "set" / "1", [portrait[100:164:2, 120:184:2]] * 7, portrait[100:164, 120:184], {})
+
+    facesr("dataset", "mlfdb", tmp_path / "set", "--out", tmp_path / "pack")
+
+    (record,) = read_shards(tmp_path / "pack")
+    assert (record["frames"].shape, record["label"].shape) == ((7, 32, 32, 3), (64, 64, 3))
+
+
+@pytest.mark.parametrize(
+    ("network", "data", "more", "terms"),
+    [
+        ("unet-geu2", "bursts", "face_loss = 1\nframes = 1\nshape = {coord_conv = true}", {"face"}),
+        (
+            "esrgan",
+            "bursts",
+            "adversarial_loss = 0.1\nshape = {coord_conv = true}",
+            {"adversarial", "discriminator"},
+        ),
+        ("rtfve", "calls", "adversarial_loss = 0.1", {"adversarial", "discriminator"}),
+        ("embedder", "faces", "", {"people"}),
+    ],
+)
+def test_each_kind_of_network_and_loss_trains_and_exports(train, tmp_path, network, data, more, terms):
+    run = train(f'network = "{network}"\nsteps = 2\n{COMMON}data = {{{data} = 1}}\n{more}', "run")
+    facesr("export", run, "--out", tmp_path / "model.onnx")
+
+    row = json.loads((run / "log.jsonl").read_text())
+    assert all(np.isfinite(row[term]) for term in terms)
+    assert inspect(tmp_path / "model.onnx") == (read_checkpoint(run).recipe.role, "adversarial" in terms)
+
+
+def test_the_feature_loss_needs_vgg_and_sees_blur(tmp_path, portrait):
+    recipe = RECIPE.validate_python(tomllib.loads(RESTORER + "feature_loss = 1"))
+    with pytest.raises(ModelError, match=r"vgg16\.tv_in1k"):
+        PictureLosses(recipe, tmp_path)
+    torch.manual_seed(0)
+    save_file({name: 4 * weight for name, weight in VGG().state_dict().items()}, tmp_path / VGG_WEIGHTS)
+    truth, *blurred = (
+        torch.tensor(damage.blur(portrait[64:128, 96:160], px)[None]).float() for px in (0, 0.5, 2)
+    )
+
+    slight, heavy = (PictureLosses(recipe, tmp_path)(made, truth)["features"] for made in blurred)
+
+    assert slight < heavy
+
+
+def test_coord_conv_is_a_convolution_over_two_more_channels():
+    layer, x = CoordConv(3, 4, 3), torch.rand(2, 3, 4, 8)
+    torch.nn.init.normal_(layer.places.weight)
+    places = torch.stack(
+        torch.meshgrid(torch.arange(-0.75, 1, 0.5), torch.arange(-0.875, 1, 0.25), indexing="ij")
+    )
+    both = (
+        torch.cat([x, places.expand(2, -1, -1, -1)], dim=1),
+        torch.cat([layer.weight, layer.places.weight], dim=1),
+    )
+
+    torch.testing.assert_close(layer(x), torch.conv2d(*both, layer.bias, padding=1))
+
+
+def test_a_wider_network_starts_out_as_the_export_that_it_grows_from(walk):
+    frames = torch.tensor(np.stack(walk[:3])[None, :, 48:96, 56:120]), torch.ones(1, 3)
+    same, wider = UNetGEU2(RestorerShape()), UNetGEU2(RestorerShape(width=56, coord_conv=True))
+    for network in (same, wider):
+        load_export(network, find_model("restorer", "unet-geu2").path)
+
+    torch.testing.assert_close(wider(*frames), same(*frames), atol=1e-2, rtol=0)
+    with pytest.raises(ModelError, match="not an export"):
+        load_export(UNetGEU2(RestorerShape(width=16)), find_model("restorer", "unet-geu2").path)
+
+
+@pytest.mark.parametrize("network", ["unet-geu2", "edsr", "unet-geu3"])
+def test_the_papers_size_is_a_preset(network):
+    usual, paper = (
+        RECIPE.validate_python(tomllib.loads(RESTORER.replace("unet-geu2", network) + shape))
+        for shape in ("", 'shape = "paper"')
+    )
+
+    assert paper.shape.width >= 64 > usual.shape.width
+
+
+def test_each_shipped_model_was_trained_to_the_end_of_its_recipe():
+    recipes = [read_recipe(path) for path in RECIPES.rglob("*.toml")]
+    for path in set(repository().glob("*/1/model.onnx")) - set(repository().glob("*-0.*/1/model.onnx")):
+        notes = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
+        recipe = RECIPE.validate_json(notes["recipe"])
+
+        assert recipe in recipes, path
+        assert int(notes["steps_done"]) == recipe.steps
+
+
+def test_what_makes_stills_takes_no_adversarial_loss(train):
+    with pytest.raises(SettingsError, match="adversarial_loss"):
+        train(RESTORER + "adversarial_loss = 0.1\n", "run")
+
+
+def test_a_misspelt_setting_is_named(train):
+    with pytest.raises(SettingsError, match="sede"):
+        train(RESTORER + "sede = 3\n", "run")

@@ -1,0 +1,75 @@
+"""The job store, on a folder and on a real S3 server."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+
+from facesr.core.errors import SettingsError
+from facesr.serve.jobs.records import Attempt, JobSpec, Outcome
+from facesr.serve.jobs.repository import JobRepository, StoredJob, now
+from facesr.serve.jobs.store import Store
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store(request, tmp_path):
+    if request.param == "folder":
+        return Store(str(tmp_path / "a [b] *"))
+    request.getfixturevalue("s3")
+    return Store(f"s3://cases/{uuid4().hex}")
+
+
+def accepted(store, days_ago):
+    job = StoredJob(
+        store, "ann", f"{int((now() - timedelta(days_ago)).timestamp() * 1000):012x}{uuid4().hex[:16]}"
+    )
+    job.accept(JobSpec(created=job.begun, files=[], sequence=False, options={}))
+    return job
+
+
+def test_of_many_runners_one_gets_a_job_and_one_ends_it(store):
+    job = accepted(store, 0)
+
+    with ThreadPoolExecutor(8) as threads:
+        claims = list(threads.map(lambda n: job.claim(0, Attempt(runner=str(n))), range(8)))
+        ends = list(threads.map(lambda n: job.end(Outcome(state="done", ended=now(), attempt=n)), range(8)))
+
+    assert sum(claims) == sum(ends) == 1
+    assert job.attempts()[0].runner == str(claims.index(True))
+    assert job.outcome().attempt == ends.index(True)
+
+
+def test_only_what_is_past_its_time_is_deleted(store):
+    shelf = JobRepository(store, timedelta(7))
+    expired, ended_lately, waiting, abandoned, uploading = (accepted(store, days) for days in (9, 9, 9, 2, 0))
+    expired.end(Outcome(state="done", ended=now() - timedelta(8)))
+    ended_lately.end(Outcome(state="done", ended=now() - timedelta(6)))
+    for job in (abandoned, uploading):
+        store.write(job.path("inputs/0"), b"footage")
+        store.remove(job.path("job.json"))
+
+    shelf.sweep()
+
+    assert {job for job in shelf.of("ann") if job.order()} == {ended_lately, waiting}
+    assert (abandoned.store.read(abandoned.path("inputs/0")), expired.outcome()) == (None, None)
+    assert store.read(uploading.path("inputs/0"))
+    assert set(shelf.queue()) == {waiting, uploading}
+
+
+def test_a_large_file_comes_back_whole(store):
+    blocks = [bytes([number]) * 2**20 for number in range(20)]
+
+    with store.writing("inputs/0") as file:
+        for block in blocks:
+            file.write(block)
+
+    assert b"".join(store.blocks("inputs/0")) == b"".join(blocks)
+
+
+def test_a_new_folder_is_private(tmp_path):
+    Store(str(tmp_path / "store")).check()
+
+    assert (tmp_path / "store").stat().st_mode & 0o077 == 0
+    with pytest.raises(SettingsError):
+        Store("memory://jobs")
