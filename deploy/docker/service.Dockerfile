@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/docker/service.Dockerfile -t facesr:0.4.0 .
+# From the repository's root: docker build -f deploy/docker/service.Dockerfile -t facesr:0.5.0 .
 # Every node of a Ray cluster needs the same Python and Ray. Ray's version is in constraints.txt.
 FROM python:3.11.14-slim-bookworm AS build
 WORKDIR /source
