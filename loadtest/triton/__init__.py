@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -36,16 +35,11 @@ class Triton(ExitStack):
             shutil.copy(Path(__file__).with_name("model.py"), copy / "1")
 
     def start(self, *arguments: str) -> None:
-        server, python = (
-            self._installed / "pytriton" / "tritonserver",
-            self._installed / "venv" / "bin" / "python",
-        )
-        library = subprocess.check_output(
-            [python, "-c", "import sysconfig; print(sysconfig.get_config_var('LIBDIR'))"], text=True
-        )
+        server, python = self._installed / "pytriton" / "tritonserver", self._installed / "python"
         environment = {
-            "PATH": f"{python.parent}:{os.environ['PATH']}",
-            "LD_LIBRARY_PATH": library.strip(),
+            "PATH": f"{python / 'bin'}:{os.environ['PATH']}",
+            "PYTHONHOME": str(python),
+            "LD_LIBRARY_PATH": str(python / "lib"),
             "ORT_DISABLE_TELEMETRY": "1",
         }
         command = [
