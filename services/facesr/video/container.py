@@ -15,19 +15,18 @@ from facesr.core.frames import Frame
 from facesr.core.records import SourceRecord
 from facesr.core.settings import Settings
 from facesr.files import file_sha256
-from facesr.video.decoder import Coding, Decoder
+from facesr.video.decoder import Decoder, StreamInfo
 from facesr.video.limits import MAX_PIXELS, check_picture_size, check_readable
 from facesr.video.rtsp import open_camera
 from facesr.video.source import ASSUMED_FPS
 
 ENHANCED = "Enhanced by facesr: its faces hold detail from other pictures. Not evidence."
-"""The comment of a video that no still may be made from."""
-_SHORTFALL_S = 1.0
+"""The metadata comment that marks the output of `facesr enhance`, from which no still may be made."""
 
 
 @contextmanager
 def open_video(path: Path) -> Iterator[InputContainer]:
-    """Open a file by its content alone."""
+    """Open a file, and let FFmpeg tell its format from the content alone."""
     check_readable(path)
     # Opened by descriptor, the file has no name for FFmpeg to take as a pattern or a protocol.
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
@@ -49,7 +48,7 @@ def _open_bytes(file: RawIOBase, label: str) -> InputContainer:
 
 
 def video_stream(container: InputContainer, label: str) -> av.VideoStream:
-    """The first video stream, if it is one that can be read."""
+    """Return the first video stream, or raise `InputError` if there is none that can be read."""
     if ENHANCED in container.metadata.values():
         raise InputError(f"{label}: `facesr enhance` added detail to this video; use the original")
     cover_art = av.stream.Disposition.attached_pic
@@ -96,33 +95,41 @@ class Video:
         flags = av.format.Flags(container.format.flags)
         if av.format.Flags.no_timestamps in flags or container.format.name.endswith("_pipe"):
             fps = record.assumed_fps = self.settings.fps or fps
-        self.expected_s, passed = (container.duration or 0) / av.time_base, record.frames
+        self.expected_s, frames_before = (container.duration or 0) / av.time_base, record.frames
         self.expected_frames = stream.frames or round(self.expected_s * fps) or None
-        coding = Coding(
+        info = StreamInfo(
             stream.cctx,
             stream.time_base * 1 if stream.time_base else Fraction(0),
             fps,
             float(stream.sample_aspect_ratio or 1),
             # AVI stores only decoding times. The others that FFmpeg makes up are out of order.
-            in_decoding_time=container.format.name == "avi",
+            dts_only=container.format.name == "avi",
         )
-        decoder = Decoder(coding, record, self.settings, self._label)
+        decoder = Decoder(info, record, self.settings, self._label)
         yield from decoder.frames(self._packets(container, stream, decoder))
-        # A header may count frames that the recorder dropped, so the time must fall short too.
-        promised_s = float(stream.frames / (stream.average_rate or fps))
-        short = stream.frames > passed + decoder.packets and promised_s > record.duration_s + _SHORTFALL_S
-        if short and decoder.reached_end:
-            record.ended_early = f"the file stops short of the {promised_s:.1f} s that its header gives"
+        if decoder.reached_end and stream.frames > frames_before + decoder.packet_count:
+            self._note_truncation(float(stream.frames / (stream.average_rate or fps)))
+
+    def _note_truncation(self, header_duration_s: float, tolerance_s: float = 1.0) -> None:
+        """Record that the file is cut off, if it is more than `tolerance_s` shorter than its header says.
+
+        Missing frames alone prove nothing, because a header may count frames that the recorder dropped.
+        """
+        if header_duration_s > self.record.duration_s + tolerance_s:
+            self.record.ended_early = (
+                f"the file stops short of the {header_duration_s:.1f} s that its header gives"
+            )
 
     def _packets(
         self, container: InputContainer, stream: av.VideoStream, decoder: Decoder
     ) -> Iterator[av.Packet[av.VideoStream]]:
+        """Return the packets to decode. A subclass may seek first, and set the decoder's timeline."""
         return self.packets(container, stream)
 
     def packets(
         self, container: InputContainer, stream: av.VideoStream
     ) -> Iterator[av.Packet[av.VideoStream]]:
-        """A broken end is noted in the record, not raised."""
+        """Yield the stream's packets. A read error ends them, and is noted in the record."""
         try:
             yield from (packet for packet in container.demux(stream) if packet.size)
         except (av.FFmpegError, OSError) as error:

@@ -14,7 +14,7 @@ from facesr.core.settings import Settings
 from facesr.serve.grpc.packet_queue import Item
 from facesr.v1 import faces_pb2 as pb
 from facesr.v1 import wire
-from facesr.video.decoder import Coding, Decoder
+from facesr.video.decoder import Decoder, StreamInfo
 from facesr.video.source import ASSUMED_FPS
 
 _MARKS_KEPT = 4096
@@ -42,8 +42,8 @@ class PacketSource:
         fps = settings.fps or ASSUMED_FPS
         if not given.ticks_per_s:
             self.record.assumed_fps = fps
-        coding = Coding(context, Fraction(1, given.ticks_per_s or 1), fps, given.pixel_aspect or 1)
-        self._decoder = Decoder(coding, self.record, settings, opening.name)
+        info = StreamInfo(context, Fraction(1, given.ticks_per_s or 1), fps, given.pixel_aspect or 1)
+        self._decoder = Decoder(info, self.record, settings, opening.name)
         if resume.frames:
             self._decoder.timeline.resume(resume.start_time_s, resume.time_s, resume.clock_s)
         self._items, self._next = items, resume.packet
@@ -54,10 +54,10 @@ class PacketSource:
 
     def frames(self) -> Generator[Frame]:
         for frame in self._decoder.frames(self._packets()):
-            if keyframe := self._keyframes.pop(self._decoder.stamp, None):
+            if keyframe := self._keyframes.pop(self._decoder.timestamp, None):
                 self._mark(frame, *keyframe)
             yield frame
-        if self._decoder.packets and not self.record.width:
+        if self._decoder.packet_count and not self.record.width:
             raise InputError(f"{self.record.name}: no frame of its video could be decoded")
 
     def resume_before(self, clock_s: float) -> pb.Resume:
