@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 import facesr
-from facesr.serve import environment
+from facesr.serve.ray import environment
 from loadtest.processes import free_port, running, wait_for
 
 EVERYTHING = Path(__file__).with_name("values-everything.yaml")

@@ -78,6 +78,6 @@ def node(
     ip: Annotated[str, typer.Option(description="This machine's address, as the other nodes reach it.")],
 ) -> None:
     """Run a node of a Ray cluster. Other options, such as --head or --address, go to `ray start`."""
-    from facesr.serve.node import run_node
+    from facesr.serve.ray.node import run_node
 
     raise typer.Exit(run_node(ip, context.args))

@@ -2,17 +2,13 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from prometheus_client import Metric
-from ray import serve
-from ray.serve.exceptions import RayServeException
-from ray.serve.handle import DeploymentHandle
 
-from facesr.serve import scaling
+from facesr.serve.cluster import Cluster
 from facesr.serve.context import Context
 from facesr.serve.grpc.server import GrpcServer
 from facesr.serve.http.app import http_app
@@ -30,12 +26,11 @@ _CHECK_EVERY_S = 2
 _ASK_S = 3
 
 
-class GatewayReplica:
-    async def __init__(  # type: ignore[misc]
-        self, settings: ServiceSettings, detector: DeploymentHandle[Any], restorer: DeploymentHandle[Any]
-    ) -> None:
+class Gateway:
+    def __init__(self, settings: ServiceSettings, cluster: Cluster) -> None:
         metrics = Metrics()
-        engine = RemoteEngine({"detector": detector, "restorer": restorer}, metrics)
+        engine = RemoteEngine(cluster, metrics)
+        self._cluster = cluster
         self._context = context = Context(settings, metrics, engine)
         metrics.ready.set_function(lambda: not context.fault)
         shelf = JobRepository(Store(settings.store), timedelta(days=settings.retention_days))
@@ -43,13 +38,15 @@ class GatewayReplica:
         self._grpc = GrpcServer(context)
         self._http = HttpServer(http_app(context, shelf, self._runner.wake, self._ask_all), settings)
         self._draining: asyncio.Future[Any] | None = None
+
+    async def start(self) -> None:
         await self._grpc.set_ready(False)
         await self._grpc.start()
         await self._http.start()
         self._runner.start()
         self._checking = asyncio.create_task(self._keep_checking())
-        if settings.drain_file:
-            self._watching = asyncio.create_task(self._drain_on(settings.drain_file))
+        if drain_file := self._context.settings.drain_file:
+            self._watching = asyncio.create_task(self._drain_on(drain_file))
 
     async def fault(self) -> str | None:
         """Why the gateway is not ready now, if it is not."""
@@ -64,10 +61,15 @@ class GatewayReplica:
         return fault
 
     async def snapshot(self) -> tuple[int, list[Metric]]:
-        return serve.get_replica_context().rank.rank, self._context.metrics.snapshot()
+        return self._cluster.rank, self._context.metrics.snapshot()
 
-    async def record_autoscaling_stats(self) -> dict[str, float]:
-        return {scaling.STREAMS: self._grpc.service.stream_count, scaling.JOBS: self._runner.queued}
+    @property
+    def stream_count(self) -> int:
+        return self._grpc.service.stream_count
+
+    @property
+    def queued_jobs(self) -> int:
+        return self._runner.queued
 
     async def cameras(self, owner: str) -> list[CameraView]:
         return [camera.view() for camera in self._context.live.values() if camera.owner == owner]
@@ -86,11 +88,6 @@ class GatewayReplica:
             )
         await asyncio.shield(self._draining)
 
-    async def __del__(self) -> None:
-        """Serve awaits this when it scales down or replaces a replica."""
-        if hasattr(self, "_checking"):
-            await self.drain()
-
     async def check_health(self) -> None:
         if self._checking.done() and not self._checking.cancelled():
             self._checking.result()
@@ -108,12 +105,5 @@ class GatewayReplica:
 
     async def _ask_all(self, method: str, *arguments: object, only_own: bool = False) -> list[Any]:
         """What every gateway that is alive answers. This one's answer may come twice."""
-        answers, me = [], serve.get_replica_context()
-        if me.world_size > 1 and not only_own:
-            peers = serve.get_deployment_handle(me.deployment, me.app_name, _check_exists=False)
-            # A gateway serves for a moment before Serve lists it, and Serve may then list none.
-            with suppress(TimeoutError, RayServeException):
-                asked = peers.broadcast(method, *arguments)
-                answers = await asked.results_async(timeout_s=_ASK_S, return_exceptions=True)
-        answers.append(await getattr(self, method)(*arguments))
-        return [answer for answer in answers if not isinstance(answer, BaseException)]
+        answers = [] if only_own else await self._cluster.call_gateways(method, *arguments, timeout_s=_ASK_S)
+        return [*answers, await getattr(self, method)(*arguments)]

@@ -6,11 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from grpc import RpcError
-from ray.exceptions import RayError, RayTaskError
-from ray.serve.exceptions import RayServeException
-from ray.serve.handle import DeploymentHandle
-
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.boxes import Detections
 from facesr.core.bursts import TrackResult
@@ -19,9 +14,11 @@ from facesr.core.records import Face, ModelRecord
 from facesr.core.settings import Settings
 from facesr.detection.detector import Region
 from facesr.models.catalogue import Role
+from facesr.serve.cluster import Cluster
 from facesr.serve.metrics import Metrics
 from facesr.serve.replicas import DetectionRequest, Enlarged
 
+_ROLES: tuple[Role, ...] = ("detector", "restorer")
 _GATHER_S = 0.1
 """A call costs about as much as a look, so a camera that is on time waits this long for company."""
 _MAX_BATCH = 16
@@ -32,8 +29,8 @@ _CHECK_S = 5
 class RemoteEngine:
     """Made on the event loop. What is not `async` is for other threads."""
 
-    def __init__(self, handles: dict[Role, DeploymentHandle[Any]], metrics: Metrics) -> None:
-        self._handles, self._metrics = handles, metrics
+    def __init__(self, cluster: Cluster, metrics: Metrics) -> None:
+        self._cluster, self._metrics = cluster, metrics
         self._loop = asyncio.get_running_loop()
         self._batch: list[tuple[DetectionRequest, Future[Detections]]] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -44,7 +41,7 @@ class RemoteEngine:
 
     async def check(self) -> None:
         faults = []
-        for role in self._handles:
+        for role in _ROLES:
             try:
                 answer = await self._call(role, "describe", limit_s=_CHECK_S)
             except UnavailableError as error:
@@ -57,7 +54,7 @@ class RemoteEngine:
         self.fault = faults[0] if faults else None
 
     def models(self) -> list[ModelRecord]:
-        return [self._models[role] for role in self._handles]
+        return [self._models[role] for role in _ROLES]
 
     def detect(self, regions: Sequence[Region], min_score: float, can_wait: bool = False) -> Detections:
         if not regions:
@@ -123,17 +120,8 @@ class RemoteEngine:
             self._metrics.queued.labels("looks").dec(len(batch))
 
     async def _call(self, role: Role, method: str, *arguments: object, limit_s: float = _CALL_S) -> Any:
-        response = getattr(self._handles[role], method).remote(*arguments)
         try:
-            async with asyncio.timeout(limit_s):
-                return await response
-        except (RayError, RayServeException, RpcError, UnavailableError, TimeoutError) as error:
-            response.cancel()
+            return await self._cluster.call_model(role, method, *arguments, timeout_s=limit_s)
+        except Exception:
             self._metrics.errors.labels(role).inc()
-            cause = error.cause if isinstance(error, RayTaskError) else error
-            if isinstance(cause, UnavailableError):
-                raise UnavailableError(str(cause)) from None
-            if isinstance(error, RayTaskError) and not isinstance(cause, RayError):
-                raise
-            # Ray's own message names actors and addresses, which are not for clients.
-            raise UnavailableError(f"the {role} is not answering") from error
+            raise

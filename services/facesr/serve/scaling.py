@@ -3,14 +3,12 @@
 import math
 from typing import Any
 
-from ray.serve.config import AutoscalingContext
-
 STREAMS, JOBS = "streams", "jobs"
 _JOBS_EACH = 4
 """Unfinished jobs that are worth one more gateway."""
 
 
-def gateways(context: AutoscalingContext) -> tuple[int, dict[str, Any]]:
+def gateways(context: Any) -> tuple[int, dict[str, Any]]:
     """A Serve autoscaling policy. `target_ongoing_requests` is the streams that one gateway should hold."""
     reported = context.aggregated_metrics or {}
     if not reported.get(STREAMS) or not context.config:

@@ -1,4 +1,4 @@
-# As services/facesr/serve/environment.py, which gives the reasons. KubeRay sets the token.
+# As services/facesr/serve/ray/environment.py, which gives the reasons. KubeRay sets the token.
 RAY_USAGE_STATS_ENABLED: "0"
 RAY_USAGE_STATS_REPORT_URL: "disabled"
 RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD: "0"

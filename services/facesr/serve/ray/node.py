@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from facesr.core.errors import SettingsError
-from facesr.serve import environment
+from facesr.serve.ray import environment
 
 
 def run_node(address: str, ray_arguments: Sequence[str]) -> int:

@@ -1,0 +1,27 @@
+"""Binds the gateway to the life cycle of a Serve replica."""
+
+from typing import Any
+
+from ray.serve.handle import DeploymentHandle
+
+from facesr.serve import scaling
+from facesr.serve.gateway import Gateway
+from facesr.serve.ray.handles import ServeCluster
+from facesr.serve.settings import ServiceSettings
+
+
+class GatewayReplica(Gateway):
+    async def __init__(  # type: ignore[misc]
+        self, settings: ServiceSettings, detector: DeploymentHandle[Any], restorer: DeploymentHandle[Any]
+    ) -> None:
+        super().__init__(settings, ServeCluster({"detector": detector, "restorer": restorer}))
+        await self.start()
+        self._started = True
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        return {scaling.STREAMS: self.stream_count, scaling.JOBS: self.queued_jobs}
+
+    async def __del__(self) -> None:
+        """Drain the gateway. Serve awaits this when it scales down or replaces a replica."""
+        if hasattr(self, "_started"):
+            await self.drain()
