@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +16,12 @@ from rtsp_server import rtsp_camera
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=600)
 settings.load_profile("seeded")
+
+STRICT = "FACESR_TEST_STRICT" in os.environ
+"""CI installs all that the tests need, so there a skipped test is a failure."""
+
+# These need the `dev` extra, which Python 3.15 cannot install.
+collect_ignore = [] if STRICT or find_spec("ray") else ["models/test_engines.py", "research", "serve"]
 
 
 @pytest.fixture(scope="session")
@@ -82,3 +89,22 @@ def pytest_collection_modifyitems(items):
             item.fixturenames
         ) or item.path.name == "test_chart.py"
         item.add_marker(pytest.mark.xdist_group("service" if shared else "rest"))
+
+
+def _fail_if_skipped(report):
+    if STRICT and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"{report.longrepr[2]} (FACESR_TEST_STRICT is set)"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    # The test sets are not in the repository, so CI cannot install them.
+    lacks_data = "test_data" in item.fixturenames and "FACESR_TEST_DATA" not in os.environ
+    return report if lacks_data or item.get_closest_marker("may_skip") else _fail_if_skipped(report)

@@ -30,7 +30,9 @@ def write_video(path, frames, fps=25, codec="h264", container=None, times=None, 
     """`prepare` may set up the stream; `times` are seconds; `options` go to the encoder."""
     pix_fmt = options.pop("pix_fmt", "yuv420p")
     if codec in ("h264", "hevc"):
-        options = {"crf": "20", "preset": "veryfast", "x265-params": "log-level=none", **options}
+        options = {"crf": "20", "preset": "veryfast", **options}
+    if codec == "hevc":
+        options = {"x265-params": "log-level=none", **options}
     with path.open("wb") as file, av.open(file, "w", format=container) as output:
         stream = output.add_stream(codec, fps, options)
         stream.cctx.height, stream.cctx.width = frames[0].shape[:2]

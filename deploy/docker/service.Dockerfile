@@ -1,14 +1,14 @@
 # From the repository's root: docker build -f deploy/docker/service.Dockerfile -t facesr:0.5.0 .
 # Every node of a Ray cluster needs the same Python and Ray. Ray's version is in constraints.txt.
-FROM python:3.11.14-slim-bookworm AS build
+FROM python:3.14.8-slim-trixie AS build
 WORKDIR /source
 COPY . .
-RUN python3 -m venv /opt/facesr
+RUN python3.14 -m venv /opt/facesr
 RUN /opt/facesr/bin/pip install --no-cache-dir --constraint constraints.txt '.[serve]'
 # Even with usage reports off, Ray probes cloud metadata addresses unless it finds this file in HOME.
 RUN mkdir /opt/facesr/home && echo '{}' > /opt/facesr/home/ray_bootstrap_config.yaml
 
-FROM python:3.11.14-slim-bookworm
+FROM python:3.14.8-slim-trixie
 COPY --from=build /opt/facesr /opt/facesr
 # KubeRay may start Ray from a login shell, which resets PATH.
 RUN ln -s /opt/facesr/bin/ray /opt/facesr/bin/facesr /usr/local/bin/ \

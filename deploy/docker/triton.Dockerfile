@@ -3,8 +3,10 @@
 FROM nvcr.io/nvidia/tritonserver:26.12-py3
 WORKDIR /source
 COPY . .
-RUN apt-get update && apt-get install --yes --no-install-recommends python3-venv && rm -rf /var/lib/apt/lists/*
-RUN python3 -m venv /opt/facesr
+# The base image's Python is Triton's. facesr gets its own, in a folder that user 1000 can read.
+COPY --from=ghcr.io/astral-sh/uv:0.14.0 /uv /usr/local/bin/
+ENV UV_PYTHON_INSTALL_DIR=/opt/python
+RUN uv venv --no-cache --no-project --seed --python 3.14 /opt/facesr
 RUN /opt/facesr/bin/pip install --no-cache-dir --constraint constraints.txt . onnx
 # Only the bindings, of the base image's own version. So the very library that Triton loads builds the engines.
 RUN /opt/facesr/bin/pip install --no-cache-dir --no-deps "tensorrt-cu13-bindings==${TRT_VERSION%%[+-]*}"

@@ -192,6 +192,7 @@ def test_a_changed_record_is_named(restore, clip, change, words):
     assert words in " ".join(facesr.verify(restore.out, clip).differences)
 
 
+@pytest.mark.may_skip
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="turns off x86 instructions")
 def test_an_older_processor_agrees_within_the_tolerance(cli, restore, clip):
     restore(clip)

@@ -104,6 +104,7 @@ def test_engines_are_cached_by_weights_and_gpu(tmp_path):
     assert changed.sha256 in (tmp_path / "models" / model.name / "config.pbtxt").read_text()
 
 
+@pytest.mark.may_skip
 @pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a GPU driver")
 def test_export_says_that_it_needs_a_gpu(cli):
     result = cli("export", "--tensorrt", "--out", "models")

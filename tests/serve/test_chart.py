@@ -207,6 +207,7 @@ def test_the_compose_file_is_valid_and_stays_on_loopback(program):
     assert len(bound) == sum(Path(source).is_file() for source in bound) == 5
 
 
+@pytest.mark.may_skip
 @pytest.mark.skipif("FACESR_TEST_IMAGES" not in os.environ, reason="set FACESR_TEST_IMAGES; it takes minutes")
 @pytest.mark.parametrize("image", ["service", "triton"])
 def test_an_images_install_steps_work_in_a_clean_environment(tmp_path, image):
@@ -222,8 +223,12 @@ def test_an_images_install_steps_work_in_a_clean_environment(tmp_path, image):
         if not re.search("apt-get|/usr/local", it)
     ]
 
+    variables = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "TRT_VERSION": "11.4.0.106-1+cuda13.5",
+        "UV_PYTHON_DOWNLOADS": "never",
+    }
     for step in steps:
-        variables = os.environ | {"TRT_VERSION": "11.4.0.106-1+cuda13.5"}
         subprocess.run(
             step.replace("/opt/facesr", str(prefix)), shell=True, cwd=source, env=variables, check=True
         )

@@ -51,6 +51,21 @@ def test_each_format_gives_the_face_at_the_right_time(
     assert source.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_file_whose_metadata_is_not_utf8_opens(restore, tmp_path, walk, name):
+    def label(stream):
+        stream.container.metadata["title"] = stream.metadata["title"] = "Entr_e Nord"
+        stream.metadata["handler_name"] = "Entr_e Nord"
+
+    path = write_video(tmp_path / name, walk, prepare=label)
+    assert path.read_bytes().count(b"Entr_e Nord") >= 2
+    path.write_bytes(path.read_bytes().replace(b"Entr_e Nord", "Entrée Nord".encode("latin-1")))
+
+    (face,) = restore(path).faces
+
+    assert shows(face, WALKER)
+
+
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 def test_rotation_is_applied_once(tmp_path, walk, degrees, mirrored):
