@@ -63,6 +63,7 @@ def test_generative_pictures_say_so_and_never_become_stills(cli, tmp_path, burst
 
 
 def test_the_benchmark_gives_both_tables_and_a_sheet(cli, tmp_path, burst):
+    pytest.importorskip("skimage")
     write_burst(tmp_path / "bursts" / "1", *burst, {})
 
     result = cli(

@@ -16,7 +16,7 @@ def enhance(
         list[Path] | None,
         typer.Option(
             description="A sharp picture of someone in the video; repeat for more. "
-            "Default: her sharpest frames."
+            "Default: each face's sharpest frames."
         ),
     ] = None,
     enhancer: EnhancerOption = "rtfve",
@@ -24,13 +24,13 @@ def enhance(
         bool, typer.Option(description="Say in each frame that the video is enhanced.")
     ] = True,
 ) -> None:
-    """Mend the faces in a video, for watching. It adds detail, so the result is not evidence."""
+    """Enhance the faces in a video, for watching. It adds detail, so the result is not evidence."""
     from facesr.core.concurrency import share_one_heap
-    from facesr.enhancement import video as tool
+    from facesr.enhancement import video as enhancement
 
     share_one_heap()
     with progress_bar() as show:
-        result = tool.enhance(
+        result = enhancement.enhance(
             video,
             out,
             reference or (),
@@ -40,8 +40,8 @@ def enhance(
         )
     if result.ended_early:
         complain(f"{video}: {result.ended_early}")
-    frames, faces = counted(result.frames, "frame"), counted(result.faces, "view")
-    print(f"Wrote {frames} to {plain(str(out))}, with {faces} of a face mended.")
+    frames, faces = counted(result.frames, "frame"), counted(result.faces, "face crop")
+    print(f"Wrote {frames} to {plain(str(out))}, with {faces} enhanced.")
     if reference:
         print(f"The references looked like, and were used for, {result.with_references} of those.")
     kind = "generative, and holds" if result.generative else "enhanced with"

@@ -1,4 +1,4 @@
-"""Chooses one track's references, and keeps their features."""
+"""Chooses one track's references, and caches their features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,60 +8,80 @@ import numpy as np
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.frames import Picture
-from facesr.enhancement.references import MAX_REFERENCES, reference_at
+from facesr.enhancement.references import crop_reference
+from facesr.enhancement.settings import ENHANCEMENT, EnhancementSettings
 from facesr.models.runtime import Runtime
 from facesr.restoration import quality
 from facesr.tracking.appearance import AppearancePatch
 from facesr.tracking.tracker import SAME_HEAD
 
-_SIZE_STEP = 1.12
-"""References are scaled and described anew when the face has grown or shrunk by this much."""
-_CLEARLY_BETTER = 1.03
-
 
 @dataclass(frozen=True)
 class Photo:
+    """A picture of a face that may serve as a reference."""
+
     picture: Picture
     face: Floats
-    head: AppearancePatch
-    detail: float
+    appearance: AppearancePatch
+    sharpness: float
 
     @classmethod
     def of(cls, picture: Picture, face: Floats) -> Photo:
-        detail = quality.detail(picture.rgb(*np.rint(face).astype(int).tolist()))
-        return cls(picture, face, AppearancePatch(picture, face), detail)
+        sharpness = quality.detail(picture.rgb(*np.rint(face).astype(int).tolist()))
+        return cls(picture, face, AppearancePatch(picture, face), sharpness)
+
+
+@dataclass(frozen=True)
+class _Encoded:
+    """References at the scale of a face whose box has these sides, and their features."""
+
+    sides_px: Floats
+    references: Pixels
+    features: Floats
 
 
 class ReferenceBank:
-    """The given photos that look like this face, or else its own sharpest views so far."""
+    """Holds the user's photos that look like this track's face, or else its own sharpest frames so far."""
 
-    def __init__(self, given: Sequence[Photo], describe: Runtime) -> None:
-        self._given, self._describe = given, describe
+    def __init__(
+        self, given: Sequence[Photo], encode: Runtime, settings: EnhancementSettings = ENHANCEMENT
+    ) -> None:
+        self._given, self._encode, self._settings = given, encode, settings
         self._photos: list[Photo] = []
+        self._encoded: _Encoded | None = None
         self.is_given = False
-        self._ready: tuple[Floats, Pixels, Floats] | None = None
+        """Whether the references are photos that the user gave."""
 
-    def consider(self, view: Photo) -> None:
+    def update(self, seen: Photo) -> None:
+        """Choose the references again, after a detection of the track's face."""
         if self.is_given:
             return
-        # One person's references must never lend detail to another's face.
-        ranked = sorted(((it.head.likeness(view.head), it) for it in self._given), key=lambda pair: -pair[0])
-        if alike := [photo for likeness, photo in ranked if likeness >= SAME_HEAD]:
-            self._photos, self.is_given = alike[:MAX_REFERENCES], True
-        elif len(self._photos) < MAX_REFERENCES or view.detail > self._photos[-1].detail * _CLEARLY_BETTER:
-            self._photos = sorted([*self._photos, view], key=lambda photo: -photo.detail)[:MAX_REFERENCES]
+        limit, ratio = self._settings.max_references, self._settings.min_sharpness_ratio
+        if matching := self._matching(seen):
+            self._photos, self.is_given = matching[:limit], True
+        elif len(self._photos) < limit or seen.sharpness > self._photos[-1].sharpness * ratio:
+            self._photos = sorted([*self._photos, seen], key=lambda photo: -photo.sharpness)[:limit]
         else:
             return
-        self._ready = None
+        self._encoded = None
 
-    def aids(self, face: Floats) -> tuple[Floats, Pixels, Floats]:
-        """The box to mend, with references at its size and their features.
+    def inputs_for(self, face: Floats) -> tuple[Floats, Pixels, Floats]:
+        """Return the box to enhance, the references at its scale, and their features.
 
-        Its sides change seldom, because each new shape costs the runtime as much as two frames.
+        The box's sides change seldom, because each new shape costs the runtime as much as two frames.
         """
-        sides = boxes.extent(face)
-        if not self._ready or abs(np.log(sides / self._ready[0])).max() > np.log(_SIZE_STEP):
+        sides_px, encoded = boxes.extent(face), self._encoded
+        tolerance = np.log(self._settings.rescale_ratio)
+        if not encoded or abs(np.log(sides_px / encoded.sides_px)).max() > tolerance:
             size_px = float(boxes.size(face))
-            scaled = np.stack([reference_at(photo.picture, photo.face, size_px) for photo in self._photos])
-            self._ready = sides, scaled, self._describe({"references": scaled})
-        return boxes.around(boxes.centre(face), self._ready[0]), *self._ready[1:]
+            crops = np.stack(
+                [crop_reference(photo.picture, photo.face, size_px, self._settings) for photo in self._photos]
+            )
+            encoded = self._encoded = _Encoded(sides_px, crops, self._encode({"references": crops}))
+        return boxes.around(boxes.centre(face), encoded.sides_px), encoded.references, encoded.features
+
+    def _matching(self, seen: Photo) -> list[Photo]:
+        """Return the user's photos of this face, best first. A stranger's must never lend it detail."""
+        scored = [(photo.appearance.likeness(seen.appearance), photo) for photo in self._given]
+        scored.sort(key=lambda pair: -pair[0])
+        return [photo for similarity, photo in scored if similarity >= SAME_HEAD]

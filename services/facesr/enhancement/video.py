@@ -15,9 +15,9 @@ from facesr.core.errors import InputError, ModelError
 from facesr.core.frames import Frame, Picture
 from facesr.core.settings import Settings
 from facesr.detection.finder import FaceFinder
-from facesr.enhancement.face_enhancer import DESCRIBING, FaceEnhancer
+from facesr.enhancement.face_enhancer import REFERENCE_ENCODER, FaceEnhancer
 from facesr.enhancement.reference_bank import Photo, ReferenceBank
-from facesr.enhancement.references import MIN_FACE_PX
+from facesr.enhancement.settings import ENHANCEMENT
 from facesr.models.catalogue import Model, find_model
 from facesr.models.local import LocalRuntime, inspect
 from facesr.pipeline.source_pipeline import SourcePipeline
@@ -59,7 +59,7 @@ def enhance(
     role, generative = inspect(model.path)
     if role != model.role:
         raise ModelError(f"{model.path} is no enhancer from `facesr export`")
-    settings, result = Settings(min_face_px=MIN_FACE_PX), Enhanced(generative=generative)
+    settings, result = Settings(min_face_px=ENHANCEMENT.min_face_px), Enhanced(generative=generative)
     finder, source = FaceFinder(settings), Video(Path(video), Path(video).name, settings)
     paths = [references] if isinstance(references, str | PathLike) else references
     given = [_photo(Path(path), finder) for path in paths]
@@ -84,7 +84,7 @@ def _photo(path: Path, finder: FaceFinder) -> Photo:
 def _planned(
     frames: Iterable[Frame], finder: FaceFinder, given: list[Photo], model: Model, result: Enhanced
 ) -> Iterator[tuple[Frame, _Work]]:
-    camera, describe = SourcePipeline(finder.settings), LocalRuntime(model, DESCRIBING)
+    camera, describe = SourcePipeline(finder.settings), LocalRuntime(model, REFERENCE_ENCODER)
     albums: dict[Track, ReferenceBank] = {}
     for frame in frames:
         camera.step(frame, finder.detector)
@@ -94,10 +94,10 @@ def _planned(
         albums = {t: albums.get(t) or ReferenceBank(given, describe) for t in camera.confirmed if t.in_view}
         for track, album in albums.items():
             if track.last == frame.time:
-                album.consider(Photo.of(frame.picture, track.box))
+                album.update(Photo.of(frame.picture, track.box))
             result.faces += 1
             result.with_references += album.is_given
-        yield frame, [album.aids(track.expected(frame.time.clock_s)) for track, album in albums.items()]
+        yield frame, [album.inputs_for(track.expected(frame.time.clock_s)) for track, album in albums.items()]
 
 
 def _mended(plans: Iterable[tuple[Frame, _Work]], model: Model, caption: str) -> Iterator[Frame]:

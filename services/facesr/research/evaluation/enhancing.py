@@ -13,7 +13,7 @@ from facesr.core.arrays import Pixels
 from facesr.core.errors import InputError
 from facesr.core.frames import Picture
 from facesr.detection.finder import FaceFinder
-from facesr.enhancement.references import window
+from facesr.enhancement.references import face_roi
 from facesr.enhancement.video import enhance
 from facesr.research.evaluation.calls import Call, largest_face, read_call
 from facesr.research.evaluation.pictures import ssim
@@ -62,7 +62,7 @@ def _before_and_after(
     scores = []
     for index in range(0, len(call.frames), _EVERY):
         if (face := largest_face(call.frames[index], finder)) is not None:
-            region = window(face).tolist()
+            region = face_roi(face).tolist()
             truth = Picture.from_rgb(call.frames[index]).rgb(*region)
             seen = (clip[index].rgb(*region) for clip in clips)
             scores.append([[cv2.PSNR(rgb, truth), ssim(rgb, truth)] for rgb in seen])

@@ -8,7 +8,8 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from facesr.enhancement.references import MAX_REFERENCES, helpers
+from facesr.enhancement.references import warp_references
+from facesr.enhancement.settings import ENHANCEMENT
 from facesr.models.shapes import ENHANCER_CELL_PX
 from facesr.research.training.data.shards import Record, read_shards
 from facesr.research.training.losses import PictureLosses
@@ -34,7 +35,7 @@ class EnhancementTask(Task):
     def draw(self, count: int, rng: Generator) -> Batch:
         sets = (self._sets[i] for i in rng.choice(len(self._sets), count, p=self._shares))
         records = [records[rng.integers(len(records))] for records in sets]
-        used = int(rng.integers(1, MAX_REFERENCES + 1))
+        used = int(rng.integers(1, ENHANCEMENT.max_references + 1))
         # Given a stranger as its reference, the network must learn to take nothing from her.
         owners = [records[i - 1] if rng.random() < 0.05 else record for i, record in enumerate(records)]
         return self.batched([_patch(*pair, used, rng) for pair in zip(records, owners, strict=True)])
@@ -45,7 +46,7 @@ class EnhancementTask(Task):
     def validate(self) -> dict[str, float]:
         gains = []
         for record in self._held_out:
-            batch = self.batched([record | helpers(record["references"], record["maps"])], here=True)
+            batch = self.batched([record | warp_references(record["references"], record["maps"])], here=True)
             gains.append(gain_db(batch["frame"], self._mended(batch), batch["truth"]))
         return {"db": float(np.mean(gains))} if gains else {}
 
@@ -72,4 +73,4 @@ def _patch(record: Record, owner: Record, used: int, rng: Generator) -> Record:
         references.append(cv2.getRectSubPix(source, (_REFERENCE_PX, _REFERENCE_PX), middle).take(channels, 2))
         maps.append(where - corner)
     pictures = {name: record[name][pixels].take(channels, 2) for name in ("frame", "truth")}
-    return pictures | {"references": np.stack(references)} | helpers(references, np.stack(maps))
+    return pictures | {"references": np.stack(references)} | warp_references(references, np.stack(maps))

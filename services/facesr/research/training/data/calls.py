@@ -10,7 +10,8 @@ from numpy.random import Generator
 from facesr.core import boxes
 from facesr.core.errors import InputError
 from facesr.core.frames import Picture
-from facesr.enhancement.references import MAX_REFERENCES, locate, reference_at, window
+from facesr.enhancement.references import crop_reference, face_roi, flow_maps
+from facesr.enhancement.settings import ENHANCEMENT
 from facesr.identity.gallery import Person
 from facesr.research.evaluation import damage
 from facesr.research.evaluation.calls import Call, largest_face, read_call
@@ -39,15 +40,19 @@ def _records(call: Call, find_faces: FindFaces, rng: Generator) -> Iterator[Reco
     options = {"crf": str(int(rng.triangular(28, 40, 47))), "preset": str(rng.choice(["veryfast", "fast"]))}
     seen = damage.transcode(call.frames, "hevc" if rng.random() < 0.4 else "h264", options)
     # Without sharp references, a track's own frames stand in.
-    sources = call.references if rng.random() < 0.8 else list(seen[rng.choice(len(seen), MAX_REFERENCES)])
+    sources = (
+        call.references
+        if rng.random() < 0.8
+        else list(seen[rng.choice(len(seen), ENHANCEMENT.max_references)])
+    )
     found = [(rgb, face) for rgb in sources if (face := largest_face(rgb, find_faces)) is not None]
     for index in rng.choice(len(seen), _FRAMES_KEPT, replace=False):
         face = largest_face(seen[index], find_faces)
         if face is None or not found:
             continue
         size_px = float(boxes.size(face)) * rng.uniform(0.93, 1.07)
-        references = np.stack([reference_at(Picture.from_rgb(rgb), box, size_px) for rgb, box in found])
-        region = window(face)
+        references = np.stack([crop_reference(Picture.from_rgb(rgb), box, size_px) for rgb, box in found])
+        region = face_roi(face)
         frame, truth = (Picture.from_rgb(clip[index]).rgb(*region.tolist()) for clip in (seen, call.frames))
-        maps = locate(frame, face - np.tile(region[:2], 2), references)
+        maps = flow_maps(frame, face - np.tile(region[:2], 2), references)
         yield {"frame": frame, "truth": truth, "references": references, "maps": maps}
