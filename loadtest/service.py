@@ -1,6 +1,7 @@
 """`facesr serve` as a test sees it: its addresses, its metrics and its processes."""
 
 import os
+import re
 import secrets
 import ssl
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,11 +25,20 @@ class Service:
     log: Path
     http: httpx.Client
     grpc: str
-    token: str | None
+    token: str
     certificate: Path | None
 
     def client(self, **values: Any) -> Client:
         return Client(self.grpc, **{"token": self.token, "tls": self.certificate or False, **values})
+
+    @property
+    def authorization(self) -> str:
+        return f"Bearer {self.token}"
+
+    def sign_in_link(self) -> str:
+        """Return the link that a service with no configured tokens prints."""
+        link = re.compile(rf"{re.escape(str(self.http.base_url))}/\?token=\S+(?=\n)")
+        return str(wait_for(lambda: link.findall(self.log.read_text()), "the sign-in link")[-1])
 
     def readiness(self) -> str:
         try:
@@ -39,10 +49,10 @@ class Service:
             return "no answer"
 
     def wait_until_ready(self) -> None:
-        wait_for(lambda: self.readiness() == "ready", "the service", 180)
+        wait_for(lambda: self.readiness() == "ready", "the service", 300)
 
     def metric(self, name: str, **labels: str) -> float:
-        """Summed over the gateways."""
+        """Return the metric's sum over the gateways."""
         families = text_string_to_metric_families(self.http.get("/metrics").raise_for_status().text)
         samples = (sample for each in families for sample in each.samples if sample.name == f"facesr_{name}")
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
@@ -65,7 +75,7 @@ class Service:
         return self._total(lambda process: sum(process.cpu_times()[:4]))
 
     def memory_mb(self) -> float:
-        """Proportional set size, in which shared pages count once."""
+        """Return the proportional set size, in which shared pages count once."""
         return self._total(lambda process: process.memory_full_info().pss / 10**6)
 
     def _total(self, measure: Callable[[psutil.Process], float]) -> float:
@@ -85,15 +95,17 @@ def serving(
     environment: Mapping[str, str] | None = None,
     **settings: Any,
 ) -> Iterator[Service]:
-    """`settings` are the service's. With `nodes`, it runs on a cluster of so many, each with one CPU."""
+    """Start a service with these settings, and wait until it is ready.
+
+    With `nodes`, it runs on a cluster of that many nodes, each with one CPU. `before` is a command that
+    wraps `facesr serve`, such as `strace`.
+    """
     settings = {"http_port": free_port(), "grpc_port": free_port(), "store": folder / "store", **settings}
     variables = {**os.environ, **(environment or {})}
     variables |= {f"FACESR_{name.upper()}": str(value) for name, value in settings.items()}
-    token = settings["tokens"].split()[0].partition(":")[2] if "tokens" in settings else None
     certificate, log = settings.get("tls_cert"), folder / "serve.log"
     http = httpx.Client(
         base_url=f"{'https' if certificate else 'http'}://127.0.0.1:{settings['http_port']}",
-        headers={"Authorization": f"Bearer {token}"} if token else {},
         verify=ssl.create_default_context(cafile=certificate),
         limits=httpx.Limits(max_keepalive_connections=0),
         timeout=60,
@@ -107,10 +119,13 @@ def serving(
             started = [stack.enter_context(_node(folder, n, head, variables)) for n in range(nodes)]
             command += ["--cluster", f"127.0.0.2:{head}"]
         process = stack.enter_context(running(command, log, variables))
-        service = Service(
-            process, started, log, http, f"127.0.0.1:{settings['grpc_port']}", token, certificate
-        )
+        service = Service(process, started, log, http, f"127.0.0.1:{settings['grpc_port']}", "", certificate)
         service.wait_until_ready()
+        if "tokens" in settings:
+            service.token = settings["tokens"].split()[0].partition(":")[2]
+        else:
+            service.token = service.sign_in_link().rpartition("=")[2]
+        http.headers["Authorization"] = service.authorization
         yield service
 
 

@@ -24,6 +24,14 @@ STRICT = "FACESR_TEST_STRICT" in os.environ
 collect_ignore = [] if STRICT or find_spec("ray") else ["models/test_engines.py", "research", "serve"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """Keep the token that a service makes out of the developer's home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def walk():
     """One second of one person."""

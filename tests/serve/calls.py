@@ -52,7 +52,7 @@ def packet_requests(clip, **opening):
 @contextmanager
 def raw_call(service, requests, hold=False, options=(), **values):
     """StreamCamera through the bare stub. With `hold`, the sending side stays open."""
-    over = Event()
+    over, defaults = Event(), {"timeout": 120, "metadata": [("authorization", service.authorization)]}
 
     def sent():
         yield from requests
@@ -61,7 +61,7 @@ def raw_call(service, requests, hold=False, options=(), **values):
     with grpc.insecure_channel(service.grpc, [("grpc.use_local_subchannel_pool", 1), *options]) as channel:
         try:
             # gRPC cancels a call that nothing refers to.
-            call = FaceServiceStub(channel).StreamCamera(sent(), **{"timeout": 120, **values})
+            call = FaceServiceStub(channel).StreamCamera(sent(), **defaults | values)
             yield call
         finally:
             over.set()

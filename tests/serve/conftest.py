@@ -107,15 +107,18 @@ def browser(program):
 
 @pytest.fixture
 def browse(browser):
-    """Opens a service's page. A script error, a pop-up or an outside request fails the test."""
+    """Opens a service's page, by default from its sign-in link.
+
+    A script error, a pop-up or an outside request fails the test.
+    """
     context, faults = browser.new_context(ignore_https_errors=True), []
 
-    def open_page(service):
+    def open_page(service, link=None):
         page, own = context.new_page(), (str(service.http.base_url), "file:", "blob:", "data:")
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        page.goto(own[0])
+        page.goto(link or service.sign_in_link())
         return page
 
     yield open_page

@@ -2,8 +2,11 @@
 
 import base64
 import io
+import select
 import shutil
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 from calls import download, result_in
@@ -95,7 +98,13 @@ def test_a_released_versions_job_opens_whole(tmp_path, service, stored):
     assert job_in(service, job, "done")["faces"] == 1
     case = download(service, job, tmp_path)
     assert [face.id for face in read_manifest(case).faces] == ["1-001", "m-001"]
-    assert facesr.verify(case, stored.parent / "door.mp4").differences == []
+    assert facesr.verify(case, STORED / "0.3.0" / "door.mp4").differences == []
+    pictures = {path.name: path.read_bytes() for path in stored.glob("jobs/*/*/results/0/faces/*")}
+    assert result_in(case)[0] == pictures
+    early = service.http.get(f"{job}/faces").json()
+    assert [face["id"] for face in early["faces"]] == ["1-001"]
+    assert service.http.get(f"{job}/faces", params={"after": early["next"]}).json()["faces"] == []
+    assert job.rpartition("/")[2] in [listed["id"] for listed in service.http.get("/v1/jobs").json()["jobs"]]
     assert service.http.get(f"{job}/faces/1-001/frames").is_success
 
 
@@ -113,6 +122,7 @@ def test_progress_cancel_and_delete(service, long_video):
     job_in(service, service.http.post("/v1/jobs", files={"files": ("x", b"x")}).headers["Location"], "failed")
     assert not stored(service, doomed)
     assert service.http.get(f"{running}/manifest.json").status_code == 409
+    assert not [path for folder in stored(service, running) for path in folder.rglob("*.png")]
 
 
 def test_jobs_are_listed_in_pages_newest_first(service):
@@ -165,6 +175,57 @@ def test_a_bad_upload_is_refused_and_leaves_nothing(service, path, sent, status,
     assert reply.status_code == status
     assert words in reply.json()["detail"]
     assert set(service.log.parent.glob("store/jobs/*/*")) == before
+
+
+@pytest.mark.parametrize("path", ["/v1/jobs", "/v1/restore"])
+def test_slow_uploads_hold_up_no_other_request(service, clip, path):
+    finish, uploading = Event(), 20 if path == "/v1/jobs" else 4
+    store, (gateway,) = service.log.parent / "store", service.replicas("gateway")
+
+    def slowly():
+        yield PART + bytes(2**20)
+        while not finish.wait(0.5):
+            yield bytes(2000)
+        yield b"\r\n--b--\r\n"
+
+    def open_uploads():
+        names = (file.path for file in gateway.open_files())
+        return sum(name.endswith(("/000000", "/inputs/0")) for name in names)
+
+    with ThreadPoolExecutor(uploading) as threads:
+        slow = [
+            threads.submit(service.http.post, path, content=slowly(), headers=FORM) for _ in range(uploading)
+        ]
+        try:
+            wait_for(lambda: open_uploads() >= uploading, "the slow uploads")
+            direct = service.http.post("/v1/restore", files={"files": clip.read_bytes()})
+            job = submit(service, clip)
+            assert not any(upload.done() for upload in slow)
+        finally:
+            finish.set()
+
+    assert len(direct.json()["manifest"]["faces"]) == 1
+    assert job_in(service, job, "done")["faces"] == 1
+    # The slow ones were read to their end. Their files are only zeros, which a direct call says at once.
+    assert {upload.result().status_code for upload in slow} == {202 if path == "/v1/jobs" else 422}
+    wait_for(lambda: not any(store.glob("queue/*")), "their jobs to end")
+
+
+def test_an_upload_that_trickles_is_ended(service):
+    with socket.create_connection(("127.0.0.1", service.http.base_url.port)) as connection:
+        headers = FORM | {
+            "Host": "127.0.0.1",
+            "Authorization": service.authorization,
+            "Content-Length": 10**6,
+        }
+        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        connection.sendall(f"POST /v1/restore HTTP/1.1\r\n{head}\r\n".encode() + PART)
+        for _ in range(120):
+            if select.select([connection], [], [], 0.5)[0]:
+                break
+            connection.sendall(b"x")
+
+        assert connection.recv(12, socket.MSG_DONTWAIT) == b"HTTP/1.1 408"
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def cluster(tmp_path_factory, s3, triton):
     ) as service:
         yield service
     assert ANN not in service.log.read_text()
+    assert "token=" not in service.log.read_text()
 
 
 def test_both_nodes_serve_one_load_and_prometheus_counts_all_of_it(tmp_path, cluster, clip, program):
@@ -117,7 +118,7 @@ def test_nothing_is_done_without_a_token(cluster, clip, token):
 
 def test_the_page_signs_in_and_reads_frames_from_s3(browse, cluster, hall):
     job_in(cluster, submit(cluster, hall), "done")
-    page = browse(cluster)
+    page = browse(cluster, str(cluster.http.base_url))
 
     for token in ("wrong", ANN):
         page.get_by_label("API token").fill(token)

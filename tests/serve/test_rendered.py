@@ -215,22 +215,15 @@ def test_under_load_every_dashboard_query_has_data_and_serve_wants_more_gateways
 
     with ExitStack() as stack:
         for _ in range(3):
-            stack.enter_context(
-                raw_call(
-                    service,
-                    packet_requests(Clip(hall), live=True),
-                    hold=True,
-                    metadata=[("authorization", f"Bearer {TOKEN}")],
-                )
-            )
+            stack.enter_context(raw_call(service, packet_requests(Clip(hall), live=True), hold=True))
         wait_for(lambda: wanted_gateways() == 2, "a second gateway to be asked for", 55)
 
 
 def test_the_pre_stop_hook_flushes_open_tracks(release, clip):
-    service, signed = release.service, [("authorization", f"Bearer {TOKEN}")]
+    service = release.service
     (container,) = ray_groups(release.resources)["gateway"]["template"]["spec"]["containers"]
 
-    with raw_call(service, packet_requests(Clip(clip), live=True), hold=True, metadata=signed) as call:
+    with raw_call(service, packet_requests(Clip(clip), live=True), hold=True) as call:
         next(reply for reply in call if reply.HasField("track"))
         with release.run(container | container["lifecycle"]["preStop"]["exec"]) as hook:
             assert hook.wait(25) == 0

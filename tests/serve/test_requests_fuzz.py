@@ -76,7 +76,12 @@ def test_the_openapi_spec(subtests, service, clip):
         if data.draw(st.integers(0, 4)):
             case.path_parameters = {name: real.get(name, it) for name, it in case.path_parameters.items()}
         checks = [not_a_server_error, response_schema_conformance]
-        case.call_and_validate(str(service.http.base_url), checks=checks, timeout=30)
+        case.call_and_validate(
+            str(service.http.base_url),
+            headers={"Authorization": service.authorization},
+            checks=checks,
+            timeout=30,
+        )
 
     for operation in operations:
         with subtests.test(operation.label):

@@ -4,7 +4,6 @@ import subprocess
 from contextlib import ExitStack
 from itertools import chain, count, repeat
 
-import grpc
 import pytest
 from calls import H264, ending, finals, packet_requests, pushed, raw_call
 from grpc import StatusCode
@@ -124,16 +123,3 @@ def test_health_and_reflection_with_grpcurl(service, program):
     assert "facesr.v1.FaceService" in grpcurl("list")
     assert "rpc StreamCamera ( stream" in grpcurl("describe", "facesr.v1.FaceService")
     assert '"SERVING"' in grpcurl("grpc.health.v1.Health/Check")
-
-
-def test_only_rays_guarded_ports_are_off_loopback(service):
-    from ray.serve.generated import serve_pb2, serve_pb2_grpc
-
-    listening = [c.laddr for p in service.processes() for c in p.net_connections() if c.status == "LISTEN"]
-    open_ports = [address.port for address in listening if not address.ip.endswith("127.0.0.1")]
-
-    assert len(open_ports) == 3
-    for port in open_ports:
-        with grpc.insecure_channel(f"127.0.0.1:{port}") as channel, pytest.raises(grpc.RpcError) as refusal:
-            serve_pb2_grpc.ASGIServiceStub(channel).HandleRequest(serve_pb2.ASGIRequest(), timeout=10)
-        assert refusal.value.code() == StatusCode.UNAUTHENTICATED

@@ -16,22 +16,27 @@ def _file(description: str) -> object:
 
 
 def serve(
-    host: Annotated[str | None, typer.Option(description="Any but loopback needs API tokens.")] = None,
+    host: Annotated[
+        str | None,
+        typer.Option(description="The address to listen on. Any but loopback needs --tokens-file."),
+    ] = None,
     http_port: Annotated[int | None, typer.Option()] = None,
     grpc_port: Annotated[int | None, typer.Option()] = None,
-    tokens_file: Annotated[Path | None, _file("Holds an OWNER:TOKEN on each line.")] = None,
+    tokens_file: Annotated[
+        Path | None, _file("A file with an OWNER:TOKEN on each line. Without one, a token is made.")
+    ] = None,
     tls_cert: Annotated[Path | None, _file("A PEM certificate, for both ports.")] = None,
-    tls_key: Annotated[Path | None, _file("Its key.")] = None,
+    tls_key: Annotated[Path | None, _file("The certificate's key.")] = None,
     store: Annotated[
         str | None, typer.Option(description="Where jobs live: a folder, or s3://BUCKET/PREFIX.")
     ] = None,
     triton: Annotated[str | None, typer.Option(description="HOST:PORT of Triton's gRPC service.")] = None,
     detector: DetectorOption = None,
     restorer: RestorerOption = None,
-    gateways: Annotated[int | None, typer.Option(description="Replicas that hold cameras.")] = None,
-    detectors: Annotated[int | None, typer.Option(description="Replicas of the detector.")] = None,
-    restorers: Annotated[int | None, typer.Option(description="Replicas of the restorer.")] = None,
-    max_streams: Annotated[int | None, typer.Option(description="For each gateway.")] = None,
+    gateways: Annotated[int | None, typer.Option(description="The number of gateway replicas.")] = None,
+    detectors: Annotated[int | None, typer.Option(description="The number of detector replicas.")] = None,
+    restorers: Annotated[int | None, typer.Option(description="The number of restorer replicas.")] = None,
+    max_streams: Annotated[int | None, typer.Option(description="The most streams for each gateway.")] = None,
     cluster: Annotated[
         str | None, typer.Option(description="HOST:PORT of a Ray cluster's head, to run on.")
     ] = None,
@@ -39,6 +44,7 @@ def serve(
     """Serve HTTP on 127.0.0.1:8000 and gRPC on 127.0.0.1:9000. Needs the `serve` extra."""
     if os.name == "nt":
         raise SettingsError("the service does not run on Windows itself; use WSL")
+    from facesr.client.local_token import token_path
     from facesr.serve.launch import run_service
     from facesr.serve.settings import ServiceSettings
 
@@ -60,13 +66,18 @@ def serve(
         detectors=detectors,
         restorers=restorers,
         max_streams=max_streams,
-    )
+    ).with_token()
+    # Ray is given a home folder of its own, after which this path would be another.
+    token_file = token_path()
 
     def on_start(fault: str | None) -> None:
-        url = f"{'https' if settings.tls_cert else 'http'}://{settings.address(settings.http_port)}"
-        print(
-            f"Serving {url} and gRPC on {settings.address(settings.grpc_port)}. Ctrl-C stops it.", flush=True
-        )
+        lines = [
+            f"Serving {settings.url} and gRPC on {settings.address(settings.grpc_port)}. Ctrl-C stops it."
+        ]
+        if settings.local_token:
+            lines.append(f"Open this link to sign in: {settings.url}/?token={settings.local_token}")
+            lines.append(f"Other programs need that API token. It is in {token_file}.")
+        print(*lines, sep="\n", flush=True)
         if fault:
             complain(f"not ready: {fault}")
 

@@ -1,4 +1,4 @@
-"""The calls to a server, with reconnection."""
+"""Calls a server over gRPC, and reconnects when a stream fails."""
 
 import logging
 import threading
@@ -12,6 +12,7 @@ from typing import Any
 import grpc
 
 from facesr.client.feeds import Feed
+from facesr.client.local_token import own_service
 from facesr.core.errors import BusyError, InputError, StalledError, UnavailableError
 from facesr.core.records import Face, Provenance
 from facesr.core.settings import Options
@@ -37,7 +38,7 @@ _MOST_SETBACKS = 3
 
 
 class Client:
-    """Safe to share between threads. A status that is not retried raises a `FacesrError`."""
+    """A client of the gRPC service, which threads may share. A status that is not retried raises an error."""
 
     def __init__(
         self,
@@ -47,24 +48,28 @@ class Client:
         tls: bool | str | PathLike[str] = False,
         patience_s: float = 60,
     ) -> None:
-        """`tls` is True to trust public authorities, or the path of a PEM certificate to trust."""
-        self._server, self._patience_s = server, patience_s
-        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        """Prepare calls to the server at HOST:PORT.
+
+        With no `token`, a service that this user runs on this machine gets the token that it made, and
+        any other server gets none. `tls` is True to trust public authorities, or the path of a PEM
+        certificate to trust.
+        """
+        self._server, self._token, self._patience_s = server, token, patience_s
         roots = None if isinstance(tls, bool) else Path(tls).read_bytes()
         self._credentials = grpc.ssl_channel_credentials(roots) if tls else None
 
     def restore_burst(
         self, frames: Sequence[bytes], anchor: int | None = None, timeout_s: float = 60
     ) -> pb.RestoreBurstResponse:
-        """From 1 to 7 picture files of one face, `fused` and `restored` as PNG."""
+        """Restore one face from 1 to 7 picture files. The reply has `fused` and `restored` as PNG."""
         request = pb.RestoreBurstRequest(frames=frames, anchor=anchor)
-        with self._connected() as stub:
-            return stub.RestoreBurst(request, timeout_s, self._metadata)
+        with self._connected() as (stub, metadata):
+            return stub.RestoreBurst(request, timeout_s, metadata)
 
     def stream(
         self, feed: Feed, options: Options | None = None, stop: threading.Event | None = None
     ) -> Generator[Event]:
-        """Send the feed and give what comes back, reconnecting whenever the server fails or is full.
+        """Send the feed and yield the replies, reconnecting whenever the server fails or is full.
 
         It gives up after `patience_s` without a server, unless the feed is live and still open.
         Setting `stop` cuts it short with an error; close a live feed instead to get its last faces.
@@ -118,8 +123,8 @@ class Client:
                 faults.append(error)
 
         try:
-            with self._connected() as stub:
-                for reply in stub.StreamCamera(requests(), metadata=self._metadata):
+            with self._connected() as (stub, metadata):
+                for reply in stub.StreamCamera(requests(), metadata=metadata):
                     if kind := reply.WhichOneof("content"):
                         yield _event(getattr(reply, kind))
         finally:
@@ -128,20 +133,29 @@ class Client:
                 raise InputError(f"{faults[0].filename or opening.name}: {faults[0].strerror}")
 
     @contextmanager
-    def _connected(self) -> Iterator[Any]:
-        options = list(_OPTIONS.items())
+    def _connected(self) -> Iterator[tuple[Any, list[tuple[str, str]]]]:
+        """Open a connection, and yield its stub and the metadata that authenticates a call on it."""
+        address, token = self._server, self._token
+        options: list[tuple[str, int | str]] = list(_OPTIONS.items())
+        # This is looked up for each connection, because the port can change hands between two of them.
+        if not token and (own := own_service(self._server)):
+            address, token = own.address, own.token
+            options.append(("grpc.default_authority", self._server))
+        metadata = [("authorization", f"Bearer {token}")] if token else []
         if self._credentials:
-            channel = grpc.secure_channel(self._server, self._credentials, options)
+            channel = grpc.secure_channel(address, self._credentials, options)
         else:
-            channel = grpc.insecure_channel(self._server, options)
+            channel = grpc.insecure_channel(address, options)
         with channel:
             try:
-                yield FaceServiceStub(channel)  # type: ignore[no-untyped-call]
+                yield FaceServiceStub(channel), metadata  # type: ignore[no-untyped-call]
             except grpc.RpcError as error:
                 code, message = error.code(), error.details() or ""
                 # A server that stops before a call has ended cancels it.
                 if code == grpc.StatusCode.CANCELLED:
                     code = grpc.StatusCode.UNAVAILABLE
+                if code == grpc.StatusCode.UNAUTHENTICATED and not token:
+                    message = "this server needs an API token; set FACESR_TOKEN, or pass `token` in Python"
                 about_server = code not in (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.OUT_OF_RANGE)
                 raise wire.error_of(code, f"{self._server}: {message}" if about_server else message) from None
 

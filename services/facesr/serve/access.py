@@ -1,17 +1,15 @@
-"""Who is calling."""
+"""Authenticates a caller by her API token."""
 
 from hmac import compare_digest
 
 from facesr.core.errors import AccessError
 
 LOCAL = "local"
-"""The owner of everything on a server that has no tokens."""
+"""The owner of the token that the service makes when none is configured."""
 
 
 def owner_of(authorization: str | None, owners: dict[str, str]) -> str:
-    """From an Authorization header's value, and the owners by token."""
-    if not owners:
-        return LOCAL
+    """Return the owner of the bearer token in an Authorization header. `owners` is keyed by token."""
     scheme, _, given = (authorization or "").partition(" ")
     for token, owner in owners.items():
         if compare_digest(given.strip().encode(), token.encode()) and scheme.lower() == "bearer":

@@ -3,7 +3,9 @@
 import os
 import ssl
 from collections.abc import Callable
+from contextlib import nullcontext
 
+from facesr.client.local_token import announcing
 from facesr.core.errors import SettingsError
 from facesr.pipeline.engine import LocalEngine
 from facesr.serve.http.server import listen
@@ -15,12 +17,14 @@ from facesr.serve.settings import ServiceSettings
 def run_service(
     settings: ServiceSettings, cluster: str | None, on_start: Callable[[str | None], None]
 ) -> None:
-    """Serve until SIGINT or SIGTERM. `on_start` is told why the service is not ready yet, if it is not."""
-    run_on_ray(_checked(settings, on_this_machine=not cluster), cluster, on_start)
+    """Serve until a stop signal comes. `on_start` is told why the service is not ready, if it is not."""
+    settings = _checked(settings, on_this_machine=not cluster)
+    with announcing(settings.host, settings.grpc_port) if settings.local_token else nullcontext():
+        run_on_ray(settings, cluster, on_start)
 
 
 def _checked(settings: ServiceSettings, on_this_machine: bool) -> ServiceSettings:
-    """Find now what would otherwise fail in a replica, half a minute later and less clearly."""
+    """Fail now on what would otherwise fail in a replica, half a minute later and less clearly."""
     store = Store(settings.store)
     store.check()
     LocalEngine(settings.pipeline)

@@ -1,4 +1,4 @@
-"""Files that a client sent. They lie under numbers: a client's name for one is only ever a label."""
+"""Files that a client sent. They are stored under numbers, and the client's names are only labels."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,13 +9,11 @@ from facesr.video.inputs import claim_name, file_source, natural_order
 from facesr.video.sequence import Stills
 from facesr.video.source import Source
 
-MAX_FILES = 10_000
-_MAX_NAME = 1024
 
-
-def check_name(name: str) -> str:
-    if len(name) > _MAX_NAME:
-        raise LimitError(f"a name is past the limit of {_MAX_NAME} characters")
+def check_name(name: str, *, max_length: int = 1024) -> str:
+    """Return the label for a client's name, which may have up to `max_length` characters."""
+    if len(name) > max_length:
+        raise LimitError(f"a name is past the limit of {max_length} characters")
     return name or "unnamed"
 
 
@@ -25,7 +23,7 @@ def source_names(names: Iterable[str]) -> list[str]:
 
 
 def frame_order(names: list[str]) -> list[int]:
-    return sorted(range(len(names)), key=lambda place: natural_order(Path(names[place])))
+    return sorted(range(len(names)), key=lambda index: natural_order(Path(names[index])))
 
 
 class Received:
@@ -34,7 +32,7 @@ class Received:
         self._names: dict[Path, str] = {}
 
     def add(self, name: str) -> Path:
-        """Where to write the next file."""
+        """Return the path at which to write the next file."""
         path = self._folder / f"{len(self._names):06d}"
         self._names[path] = check_name(name)
         return path
@@ -46,12 +44,12 @@ class Received:
     def as_sequence(self, settings: Settings, name: str | None = None) -> Source:
         paths, names = list(self._names), list(self._names.values())
         order = frame_order(names)
-        names = [names[place] for place in order]
+        names = [names[index] for index in order]
         return Stills(
-            [paths[place] for place in order], name or f"{names[0]} to {names[-1]}", settings, names
+            [paths[index] for index in order], name or f"{names[0]} to {names[-1]}", settings, names
         )
 
     def relabelled(self, message: str) -> str:
-        """An error's message, with the client's name in place of the path that it starts with."""
+        """Replace the path at the start of an error message with the client's name for the file."""
         path, colon, rest = message.partition(": ")
         return f"{self._names.get(Path(path), path)}{colon}{rest}"

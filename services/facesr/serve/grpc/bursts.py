@@ -1,4 +1,4 @@
-"""RestoreBurst: one picture from a few picture files."""
+"""Answers RestoreBurst, which restores one face from a few picture files."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,14 +10,12 @@ from facesr.serve.context import Context
 from facesr.serve.replicas import Enlarged
 from facesr.video.stills import decode_still
 
-MAX_CROP_PX = 384
-"""The crop of the largest face that the pipeline restores by default."""
-_AT_ONCE = 16
-
 
 class Bursts:
-    def __init__(self, context: Context) -> None:
-        self._context, self._slots = context, asyncio.Semaphore(_AT_ONCE)
+    def __init__(self, context: Context, *, max_side_px: int = 384) -> None:
+        """`max_side_px` limits a frame. It is the crop of the largest face that the pipeline restores."""
+        self._max_side_px = max_side_px
+        self._context, self._slots = context, asyncio.Semaphore(context.settings.max_bursts)
 
     async def restore(self, files: Sequence[bytes], anchor: int | None) -> Enlarged:
         if not 1 <= len(files) <= MAX_FRAMES:
@@ -25,12 +23,16 @@ class Bursts:
         anchor = len(files) // 2 if anchor is None else anchor
         if anchor >= len(files):
             raise InputError(f"the anchor must be one of the frames, 0 to {len(files) - 1}")
-        self._context.check_ready()
+        self._context.check_pipeline()
         if self._slots.locked():
-            raise BusyError(f"{_AT_ONCE} bursts are in work already; try again shortly")
+            raise BusyError(
+                f"{self._context.settings.max_bursts} bursts are being restored; try again shortly"
+            )
         async with self._slots:
             frames = await asyncio.to_thread(
-                lambda: [decode_still(data, f"frame {i}", MAX_CROP_PX).rgb for i, data in enumerate(files)]
+                lambda: [
+                    decode_still(data, f"frame {i}", self._max_side_px).rgb for i, data in enumerate(files)
+                ]
             )
             engine = self._context.engine
             face, score = await asyncio.to_thread(face_in, frames[anchor], engine.detect)

@@ -1,4 +1,4 @@
-"""FaceService: admission, and the one mapping from errors to statuses."""
+"""Implements FaceService: authentication, admission control, and the mapping from errors to statuses."""
 
 import asyncio
 import logging
@@ -13,12 +13,11 @@ from google.protobuf.message import DecodeError
 from facesr.core.errors import BusyError, InputError, StalledError, UnavailableError
 from facesr.serve.access import owner_of
 from facesr.serve.context import STOPPING, Context
+from facesr.serve.disks import DISK_FULL, is_disk_full
 from facesr.serve.grpc.bursts import Bursts
 from facesr.serve.grpc.stream import Call, Stream
 from facesr.v1 import faces_pb2 as pb
 from facesr.v1 import wire
-
-_OPEN_S = 10
 
 
 class FaceService:
@@ -41,18 +40,18 @@ class FaceService:
         return len(self._streams)
 
     def end_streams(self) -> None:
-        """Each finishes what it has received, sends its open tracks' faces, and ends as UNAVAILABLE."""
+        """Make each stream finish its queue, send its open tracks' faces, and end as UNAVAILABLE."""
         for stream in self._streams:
             stream.inbox.close(UnavailableError(STOPPING))
 
     async def StreamCamera(self, _: object, call: Call) -> None:  # noqa: N802
         async with self._answering(call, counted=True) as owner:
-            self._context.check_ready()
+            self._context.check_pipeline()
             if self._slots.locked():
                 raise BusyError(f"this gateway has its {self._capacity} streams already; try again shortly")
             async with self._slots:
                 stream = Stream(self._context, call, await _opening(call), owner)
-                self._context.check_ready()
+                self._context.check_pipeline()
                 self._context.metrics.reconnects.inc(stream.opening.camera_reconnected)
                 self._streams.add(stream)
                 try:
@@ -81,7 +80,8 @@ class FaceService:
         except grpc.aio.BaseError:
             return  # The client has gone.
         except Exception as error:
-            code, message = wire.status_of(error), str(error)
+            failure = UnavailableError(DISK_FULL) if is_disk_full(error) else error
+            code, message = wire.status_of(failure), str(failure)
             if code == grpc.StatusCode.INTERNAL:
                 logging.getLogger(__name__).exception("a call failed")
                 self._context.metrics.errors.labels("grpc").inc()
@@ -92,12 +92,13 @@ class FaceService:
             await call.abort(code, message)
 
 
-async def _opening(call: Call) -> pb.Open:
+async def _opening(call: Call, *, timeout_s: float = 10) -> pb.Open:
+    """Read a stream's first message, which must come within `timeout_s`."""
     try:
-        async with asyncio.timeout(_OPEN_S):
+        async with asyncio.timeout(timeout_s):
             first = await call.read()
     except DecodeError:
         raise InputError("a message is not a StreamCameraRequest") from None
     except TimeoutError:
-        raise StalledError(f"no Open came within {_OPEN_S} s") from None
+        raise StalledError(f"no Open came within {timeout_s:g} s") from None
     return first.open if isinstance(first, pb.StreamCameraRequest) else pb.Open()

@@ -4,7 +4,6 @@ import asyncio
 import time
 from concurrent.futures import Executor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import grpc
 from google.protobuf.message import DecodeError
@@ -18,7 +17,8 @@ from facesr.serve.grpc.packets import PacketSource
 from facesr.serve.grpc.response_queue import ResponseQueue
 from facesr.serve.grpc.stream_worker import StreamWorker
 from facesr.serve.live import LiveCamera
-from facesr.serve.received import MAX_FILES, check_name
+from facesr.serve.received import check_name
+from facesr.serve.settings import ServiceSettings
 from facesr.v1 import faces_pb2 as pb
 from facesr.v1 import wire
 from facesr.video.source import Source
@@ -29,7 +29,7 @@ Call = grpc.aio.ServicerContext[pb.StreamCameraRequest, pb.StreamCameraResponse]
 class Stream:
     def __init__(self, context: Context, call: Call, opening: pb.Open, owner: str) -> None:
         limits = context.settings
-        _check(opening, limits.max_upload_bytes)
+        _check(opening, limits)
         self._context, self._call, self.opening = context, call, opening
         self._settings = limits.with_options(Options.of(**wire.fields_of(opening.options)))
         self._in_packets = opening.HasField("packets")
@@ -61,7 +61,7 @@ class Stream:
 
     def _watch(self) -> None:
         try:
-            with TemporaryDirectory(prefix="facesr-") as folder:
+            with self._context.temporary_folder() as folder:
                 self.watch.run(self._source(Path(folder)))
         finally:
             self._outbox.close()
@@ -108,13 +108,14 @@ class Stream:
             inbox.close(InputError("a message is not a StreamCameraRequest"))
 
 
-def _check(opening: pb.Open, max_bytes: int) -> None:
+def _check(opening: pb.Open, limits: ServiceSettings) -> None:
+    max_bytes = limits.max_upload_bytes
     opening.name = check_name(opening.name)
     files = opening.stills.files
     if not opening.WhichOneof("format") or (opening.HasField("stills") and not files):
         raise InputError("the first message must be an Open, with `packets`, `container` or `stills`")
-    if len(files) > MAX_FILES:
-        raise LimitError(f"{opening.name}: the limit is {MAX_FILES} files")
+    if len(files) > limits.max_files:
+        raise LimitError(f"{opening.name}: the limit is {limits.max_files} files")
     if opening.container.size + sum(file.size for file in files) > max_bytes:
         raise LimitError(f"{opening.name}: past this server's limit of {max_bytes / 10**6:g} MB; split it")
     if max(opening.faces_before, opening.tracks_before) >= 2**31:

@@ -12,13 +12,15 @@ from pydantic import BaseModel
 from facesr import __version__
 from facesr.core import errors
 from facesr.serve.context import Context
-from facesr.serve.http.cameras import AskAll, camera_routes
+from facesr.serve.disks import DISK_FULL, is_disk_full
+from facesr.serve.http.cameras import CallGateways, camera_routes
 from facesr.serve.http.direct import direct_routes
 from facesr.serve.http.evidence import evidence_routes
 from facesr.serve.http.guard import Guard
 from facesr.serve.http.jobs import job_routes
 from facesr.serve.http.page import page_routes
 from facesr.serve.http.results import result_routes
+from facesr.serve.http.uploads import UploadLimit
 from facesr.serve.jobs.case import Cases
 from facesr.serve.jobs.repository import JobRepository
 from facesr.serve.metrics import exposition
@@ -34,7 +36,7 @@ _STATUS: dict[type[errors.FacesrError], int] = {
     errors.BusyError: 429,
     errors.UnavailableError: 503,
 }
-_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
+_STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
 
 
 class Detail(BaseModel):
@@ -42,7 +44,7 @@ class Detail(BaseModel):
 
 
 def http_app(
-    context: Context, shelf: JobRepository, on_accept: Callable[[], None], ask_all: AskAll
+    context: Context, repository: JobRepository, on_accept: Callable[[], None], call_gateways: CallGateways
 ) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(
@@ -55,28 +57,30 @@ def http_app(
     )
     app.state.owners = context.settings.owners
     app.add_middleware(Guard, context=context)
-    cases = Cases(context, shelf)
+    cases, uploads = Cases(context, repository), UploadLimit(context.settings.max_uploads)
     for router in (
-        job_routes(context, shelf, on_accept),
-        result_routes(shelf, cases),
+        job_routes(context, repository, uploads, on_accept),
+        result_routes(repository, cases),
         evidence_routes(cases),
-        direct_routes(context),
-        camera_routes(ask_all),
-        page_routes(),
+        direct_routes(context, uploads),
+        camera_routes(call_gateways),
+        page_routes(context.settings),
     ):
         app.include_router(router)
 
     async def explain(_: Request, error: Exception) -> Response:
         if isinstance(error, RequestValidationError):
             error = errors.SettingsError.from_validation(error, "request")
+        elif is_disk_full(error):
+            error = errors.UnavailableError(DISK_FULL)
         status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
         if status == 500:
             logging.getLogger(__name__).error("a request failed", exc_info=error)
             context.metrics.errors.labels("http").inc()
         detail = "the server failed; its log has the cause" if status == 500 else str(error)
-        return JSONResponse({"detail": detail}, status, _ADVICE.get(status))
+        return JSONResponse({"detail": detail}, status, _STATUS_HEADERS.get(status))
 
-    for kind in (errors.FacesrError, RequestValidationError, Exception):
+    for kind in (errors.FacesrError, RequestValidationError, OSError, Exception):
         app.add_exception_handler(kind, explain)
 
     @app.get("/healthz", tags=["service"])
@@ -86,15 +90,17 @@ def http_app(
 
     @app.get("/readyz", tags=["service"])
     async def readiness() -> Detail:
-        """The models answer. If not, 503 says why."""
-        context.check_ready()
+        """The models answer and the disks have room. If not, the status is 503 and `detail` says why."""
+        if fault := context.fault:
+            raise errors.UnavailableError(fault)
         return Detail(detail="ready")
 
     @app.get("/metrics", tags=["service"], response_class=Response)
     async def metrics(only_own: bool = False) -> Response:
-        """Of every gateway, for Prometheus; or of this one, where each is scraped."""
+        """Return the Prometheus metrics of every gateway, or with `only_own`, those of this one."""
         return Response(
-            exposition(dict(await ask_all("snapshot", only_own=only_own))), media_type=CONTENT_TYPE_LATEST
+            exposition(dict(await call_gateways("metrics_snapshot", only_own=only_own))),
+            media_type=CONTENT_TYPE_LATEST,
         )
 
     return app

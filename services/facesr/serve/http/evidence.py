@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from facesr.cases.manifest import Choice, FaceRecord
 from facesr.cases.recorded_bursts import recorded_burst
 from facesr.core.errors import NotFoundError
-from facesr.serve.http.parameters import Owner, gives
+from facesr.serve.http.parameters import Owner, responds_with
 from facesr.serve.jobs.case import Cases
 from facesr.video.stills import encode_png
 
@@ -23,7 +23,7 @@ class SourceFrame(BaseModel):
 def evidence_routes(cases: Cases) -> APIRouter:
     router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["evidence"])
 
-    @router.get("/frame", **gives("image/png"))
+    @router.get("/frame", **responds_with("image/png"))
     def get_frame(
         owner: Owner,
         job_id: str,
@@ -31,7 +31,7 @@ def evidence_routes(cases: Cases) -> APIRouter:
         field: Annotated[int, Query(ge=0, le=1)] = 0,
         source: str | None = None,
     ) -> Response:
-        """A whole frame, upright. The header Frame-Time has its time in seconds."""
+        """Return a whole frame, upright. The header Frame-Time has its time in seconds."""
         case = cases.open(owner, job_id)
         with cases.replay(case, case.manifest.source(source)) as replay:
             frames = list(replay.between(index, index)) if index < replay.length else []
@@ -43,23 +43,23 @@ def evidence_routes(cases: Cases) -> APIRouter:
 
     @router.get("/faces/{face_id}/frames")
     def get_source_frames(owner: Owner, job_id: str, face_id: str) -> list[SourceFrame]:
-        """The crops that went into a face's pictures, anchor first."""
+        """Return the crops that went into a face's pictures, with the anchor first."""
         case = cases.open(owner, job_id)
         face = case.manifest.face(face_id)
         with cases.replay(case, case.manifest.source(face.source)) as replay:
             burst = recorded_burst(face, replay.between(face.frames[0].index, face.frames[-1].index))
         return [
             SourceFrame(
-                index=view.time.index,
-                field=view.time.field,
-                png=base64.b64encode(encode_png(view.rgb)).decode(),
+                index=crop.time.index,
+                field=crop.time.field,
+                png=base64.b64encode(encode_png(crop.rgb)).decode(),
             )
-            for view in burst.crops
+            for crop in burst.crops
         ]
 
     @router.post("/faces", status_code=201)
     def revise(owner: Owner, job_id: str, choice: Choice) -> FaceRecord:
-        """Restore a face from other frames, or one in a box. It is added to the result, with the choice."""
+        """Restore a face from other frames or from a box, and add it to the result with that choice."""
         return cases.revise(cases.open(owner, job_id), choice)
 
     return router

@@ -11,12 +11,11 @@ from pydantic import BaseModel, Field
 from facesr.core.errors import BusyError, ConflictError, NotFoundError, UnavailableError
 from facesr.core.settings import Options
 from facesr.serve.context import Context
-from facesr.serve.http.multipart import BODY, receive_files
-from facesr.serve.http.parameters import Chosen, Owner
+from facesr.serve.http.multipart import OPENAPI_BODY, receive_files
+from facesr.serve.http.parameters import Owner, QueryOptions
+from facesr.serve.http.uploads import UploadLimit
 from facesr.serve.jobs.records import Job, JobSpec, Outcome
 from facesr.serve.jobs.repository import JobRepository, now
-
-_UPLOADS_AT_ONCE = 16
 
 
 class JobPage(BaseModel):
@@ -24,65 +23,64 @@ class JobPage(BaseModel):
     next: str | None = Field(description="Give it as `before` for the next page.")
 
 
-def job_routes(context: Context, shelf: JobRepository, on_accept: Callable[[], None]) -> APIRouter:
+def job_routes(
+    context: Context, repository: JobRepository, uploads: UploadLimit, on_accept: Callable[[], None]
+) -> APIRouter:
     router, settings = APIRouter(prefix="/v1/jobs", tags=["jobs"]), context.settings
-    uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
 
-    @router.post("", status_code=202, openapi_extra=BODY)
-    async def submit_job(owner: Owner, options: Chosen, request: Request, response: Response) -> Job:
+    @router.post("", status_code=202, openapi_extra=OPENAPI_BODY)
+    async def submit_job(owner: Owner, options: QueryOptions, request: Request, response: Response) -> Job:
         """Submit videos or stills. Once this answers, the job will run, even after a restart."""
         settings.with_options(Options(**options.chosen))
         if (
-            sum(job.owner == owner for job in await asyncio.to_thread(shelf.queue))
+            sum(job.owner == owner for job in await asyncio.to_thread(repository.queue))
             >= settings.max_queued_jobs
         ):
             raise BusyError(f"you have {settings.max_queued_jobs} jobs queued already; wait for one to end")
-        if uploads.locked():
-            raise BusyError(f"{_UPLOADS_AT_ONCE} uploads are under way already; try again shortly")
-        job = shelf.new(owner)
+        job = repository.new(owner)
         try:
-            async with uploads:
+            with uploads.admitting(owner), job.uploading():
                 files = await receive_files(
                     request,
                     lambda number, _: job.store.writing(job.path(f"inputs/{number}")),
                     settings.max_upload_bytes,
-                    settings.idle_s,
+                    settings,
                 )
-            order = JobSpec(created=now(), files=files, sequence=options.sequence, options=options.chosen)
-            await asyncio.to_thread(job.accept, order)
+            spec = JobSpec(created=now(), files=files, sequence=options.sequence, options=options.chosen)
+            await asyncio.to_thread(job.accept, spec)
         except BaseException:
             with suppress(UnavailableError):
                 await asyncio.to_thread(job.delete)
             raise
         on_accept()
         response.headers["Location"] = f"{router.prefix}/{job.id}"
-        return Job(id=job.id, state="queued", created=order.created, files=files)
+        return Job(id=job.id, state="queued", created=spec.created, files=files)
 
     @router.get("")
     def list_jobs(
         owner: Owner, limit: Annotated[int, Query(ge=1, le=200)] = 50, before: str | None = None
     ) -> JobPage:
-        """Your jobs, newest first."""
+        """List your jobs, newest first."""
         jobs: list[Job] = []
-        for job in shelf.of(owner):
+        for job in repository.owned_by(owner):
             if before is None or job.id < before:
                 with suppress(NotFoundError):
-                    jobs.append(shelf.describe(job))
+                    jobs.append(repository.describe(job, context.fault))
             if len(jobs) > limit:
                 return JobPage(jobs=jobs[:limit], next=jobs[limit - 1].id)
         return JobPage(jobs=jobs, next=None)
 
     @router.get("/{job_id}")
     def get_job(owner: Owner, job_id: str) -> Job:
-        """A job's state and progress."""
-        return shelf.describe(shelf.find(owner, job_id))
+        """Return a job's state and progress."""
+        return repository.describe(repository.find(owner, job_id), context.fault)
 
     @router.post("/{job_id}/cancel")
     def cancel_job(owner: Owner, job_id: str) -> Job:
         """Stop a job that has not ended. It keeps no result."""
-        job = shelf.find(owner, job_id)
+        job = repository.find(owner, job_id)
         context.metrics.jobs.labels("cancelled").inc(job.end(Outcome(state="cancelled", ended=now())))
-        shown = shelf.describe(job)
+        shown = repository.describe(job)
         if shown.state != "cancelled":
             raise ConflictError(f"the job has ended already, as {shown.state}")
         return shown
@@ -90,6 +88,6 @@ def job_routes(context: Context, shelf: JobRepository, on_accept: Callable[[], N
     @router.delete("/{job_id}", status_code=204)
     def delete_job(owner: Owner, job_id: str) -> None:
         """Delete a job, in any state, with its uploads and pictures."""
-        shelf.find(owner, job_id).delete()
+        repository.find(owner, job_id).delete()
 
     return router

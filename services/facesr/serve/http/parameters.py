@@ -1,4 +1,4 @@
-"""What several routes take from a request, or say of their reply."""
+"""The request parameters and response descriptions that several routes share."""
 
 from typing import Annotated, Any
 
@@ -12,8 +12,8 @@ from facesr.serve.access import owner_of
 COOKIE = "facesr_token"
 
 
-def gives(media_type: str) -> dict[str, Any]:
-    """For a route that does not answer in JSON."""
+def responds_with(media_type: str) -> dict[str, Any]:
+    """Return the decorator arguments of a route that does not answer in JSON."""
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
@@ -26,7 +26,7 @@ class UploadOptions(Options):
 
 
 async def _owner(request: Request, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> str:
-    # A page's pictures and links cannot send a header.
+    # The page's pictures and links cannot send a header, so a cookie counts too.
     authorization = request.headers.get("authorization") or f"Bearer {request.cookies.get(COOKIE, '')}"
     return owner_of(authorization, request.app.state.owners)
 
@@ -39,4 +39,4 @@ async def _chosen(request: Request, options: Annotated[UploadOptions, Query()]) 
     return UploadOptions(**options.model_dump(include=set(request.query_params)))
 
 
-Chosen = Annotated[UploadOptions, Depends(_chosen)]
+QueryOptions = Annotated[UploadOptions, Depends(_chosen)]

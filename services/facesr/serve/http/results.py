@@ -1,4 +1,4 @@
-"""Routes that give a job's result."""
+"""Routes that return a job's result."""
 
 import io
 import re
@@ -14,8 +14,9 @@ from facesr.cases.folder import FACES, MANIFEST, REPORT, manifest_json
 from facesr.cases.manifest import FaceRecord, Manifest
 from facesr.cases.report import render_report
 from facesr.core.errors import NotFoundError
-from facesr.serve.http.parameters import Owner, gives
+from facesr.serve.http.parameters import Owner, responds_with
 from facesr.serve.jobs.case import Case, Cases
+from facesr.serve.jobs.early_faces import read_early_faces
 from facesr.serve.jobs.repository import JobRepository
 
 _PICTURE = re.compile(r"[0-9m]{1,9}-[0-9]{1,9}-[a-z]{1,20}\.png")
@@ -26,8 +27,8 @@ class EarlyFaces(BaseModel):
     next: int = Field(description="Give it as `after` for those that come later.")
 
 
-def result_routes(shelf: JobRepository, cases: Cases) -> APIRouter:
-    """Below a job, the paths are those of a result folder, so the manifest's and the report's resolve."""
+def result_routes(repository: JobRepository, cases: Cases) -> APIRouter:
+    """Below a job, the paths are those of a result folder, so relative links in its files work."""
     router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 
     def download(case: Case, manifest: Manifest, name: str) -> Response:
@@ -38,7 +39,7 @@ def result_routes(shelf: JobRepository, cases: Cases) -> APIRouter:
     def get_manifest(owner: Owner, job_id: str) -> Response:
         return Response(manifest_json(cases.open(owner, job_id).manifest), media_type="application/json")
 
-    @router.get(f"/{REPORT}", **gives("text/html"))
+    @router.get(f"/{REPORT}", **responds_with("text/html"))
     def get_report(owner: Owner, job_id: str) -> Response:
         return Response(render_report(cases.open(owner, job_id).manifest), media_type="text/html")
 
@@ -46,38 +47,41 @@ def result_routes(shelf: JobRepository, cases: Cases) -> APIRouter:
     def get_early_faces(
         owner: Owner, job_id: str, after: Annotated[int, Query(ge=0, le=10**9)] = 0
     ) -> EarlyFaces:
-        """Faces as they are found, while the job runs. Once it is done, the manifest has them all."""
-        faces, following = shelf.find(owner, job_id).early_faces(after)
-        return EarlyFaces(faces=faces, next=following)
+        """Return faces as they are found. Following `next` gives each face once, even across a takeover."""
+        job = repository.find(owner, job_id)
+        has_result = job.outcome() and job.result_folder()
+        faces, cursor = read_early_faces(job, after)
+        if has_result and not cursor:
+            # A finished job that has no log gives all of its faces as one batch.
+            faces, cursor = [face for face in Case(job).manifest.faces if not face.revision], 1
+        return EarlyFaces(faces=faces, next=cursor)
 
-    @router.get(f"/{FACES}/{{name}}", **gives("image/png"))
+    @router.get(f"/{FACES}/{{name}}", **responds_with("image/png"))
     def get_picture(owner: Owner, job_id: str, name: str) -> Response:
-        job = shelf.find(owner, job_id)
-        if not _PICTURE.fullmatch(name) or not (
-            png := job.store.read(f"{job.current_folder()}/{FACES}/{name}")
-        ):
+        job = repository.find(owner, job_id)
+        if not _PICTURE.fullmatch(name) or not (png := job.picture(f"{FACES}/{name}")):
             raise NotFoundError("the result has no such picture")
         return Response(png, media_type="image/png")
 
-    @router.get(f"/{FACES}/{{face_id}}/result.zip", **gives("application/zip"))
+    @router.get(f"/{FACES}/{{face_id}}/result.zip", **responds_with("application/zip"))
     def get_face_zip(owner: Owner, job_id: str, face_id: str) -> Response:
-        """A result folder with this face alone."""
+        """Download a result folder that has only this face."""
         case = cases.open(owner, job_id)
         face = case.manifest.face(face_id)
         alone = {"faces": [face], "sources": [case.manifest.source(face.source)], "failures": []}
         return download(case, case.manifest.model_copy(update=alone), f"{job_id}-face-{face.id}")
 
-    @router.get("/result.zip", **gives("application/zip"))
+    @router.get("/result.zip", **responds_with("application/zip"))
     def get_zip(owner: Owner, job_id: str) -> Response:
-        """The whole result folder."""
+        """Download the whole result folder."""
         case = cases.open(owner, job_id)
         return download(case, case.manifest, job_id)
 
     return router
 
 
-class _Sink(io.RawIOBase):
-    """It cannot seek, so `zipfile` writes straight on."""
+class _ZipBuffer(io.RawIOBase):
+    """Collects what `zipfile` writes. It cannot seek, so `zipfile` writes a streamable archive."""
 
     def __init__(self) -> None:
         self._parts: list[bytes] = []
@@ -92,8 +96,8 @@ class _Sink(io.RawIOBase):
 
 
 def _zipped(files: Iterator[tuple[str, bytes]]) -> Iterator[bytes]:
-    sink = _Sink()
-    # Deflated, though PNG gains nothing: some readers refuse a stored file whose size comes after it.
+    sink = _ZipBuffer()
+    # PNG gains nothing from deflating, but some readers refuse a stored file whose size comes after it.
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, data in files:
             archive.writestr(name, data)

@@ -12,7 +12,7 @@ from facesr.serve.settings import ServiceSettings
 
 
 def listen(host: str, port: int, shared: bool) -> socket.socket:
-    """Gateways on one machine share a port, and the kernel deals out the connections."""
+    """Open a listening socket. If it is `shared`, the kernel spreads connections over the gateways."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, reuse_port=shared)
     # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.

@@ -1,125 +1,154 @@
-"""One gateway's try at one job."""
+"""One gateway's attempt at one job."""
 
 import logging
-from collections import deque
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Event
 
-from facesr.cases.manifest import FaceRecord
 from facesr.core.errors import NothingReadError, OutputError, UnavailableError
 from facesr.core.settings import Options
-from facesr.serve.context import Context
+from facesr.serve.context import SCRATCH, STORE, Context
+from facesr.serve.disks import is_disk_full
+from facesr.serve.jobs.heartbeat import heartbeat
+from facesr.serve.jobs.publisher import ResultPublisher
 from facesr.serve.jobs.records import Attempt, JobSpec, Outcome
 from facesr.serve.jobs.repository import StoredJob, now
 from facesr.serve.jobs.work import restore_received
 from facesr.serve.received import Received
 from facesr.video.source import Progress
 
-_BEAT_S = 1.0
-_COPIES_AT_ONCE = 8
-_SHOWN_AT_ONCE = 32
+_log = logging.getLogger(__name__)
 
 
-class Attempting:
-    def __init__(self, context: Context, job: StoredJob, order: JobSpec, number: int, claim: Attempt) -> None:
-        self._context, self._job, self._order, self._number = context, job, order, number
-        self._claim, self._stop = claim, Event()
-        self._found: deque[FaceRecord] = deque()
-        self._kept: set[Path] = set()
-        self._batches = 0
+class JobAttempt:
+    """Runs the pipeline, the uploads and the heartbeat on a thread each, and watches for a reason to stop."""
+
+    def __init__(
+        self,
+        context: Context,
+        job: StoredJob,
+        spec: JobSpec,
+        number: int,
+        record: Attempt,
+        *,
+        max_interval_s: float = 1,
+    ) -> None:
+        """Heartbeats, uploads and checks come every `max_interval_s`, and at least four times a lease."""
+        self._context, self._job, self._spec = context, job, spec
+        self._number, self._record = number, record
+        self._interval_s = min(max_interval_s, context.settings.lease_s / 4)
+        self._stop = Event()
 
     def run(self) -> None:
-        """End the job, or give it back for another try."""
-        job, outcome = self._job, None
-        with TemporaryDirectory(prefix="facesr-") as scratch, ThreadPoolExecutor(1, "job") as thread:
-            self._scratch, self._out = Path(scratch), Path(scratch) / "result"
-            working = thread.submit(self._work)
-            while wait([working], min(_BEAT_S, self._context.settings.lease_s / 4)).not_done:
-                with suppress(UnavailableError, OSError):
-                    self._beat()
-        try:
-            outcome = working.result()
-        except UnavailableError as error:
-            logging.getLogger(__name__).warning("job %s will be tried again: %s", job.id, error)
-        except Exception as error:
-            logging.getLogger(__name__).exception("job %s failed", job.id)
-            self._context.metrics.errors.labels("job").inc()
-            full = isinstance(error, OutputError | OSError)
-            cause = (
-                "the server cannot write to its disk" if full else "the server failed; its log has the cause"
-            )
-            outcome = Outcome(state="failed", ended=now(), errors=[cause])
-
-        if outcome and job.end(outcome):
+        """End the job, or release it for another attempt."""
+        job = self._job
+        with heartbeat(job, self._number, self._record, self._interval_s):
+            outcome = self._outcome()
+            ended = outcome and self._until_stored(lambda: job.end(outcome), self._should_stop)
+        if outcome and ended:
             self._context.metrics.jobs.labels(outcome.state).inc()
         else:
-            job.store.remove(job.path(f"results/{self._number}"))
-            job.renew(self._number, self._claim.model_copy(update={"released": True}))
-        # If it was deleted meanwhile, so is all that was written since.
-        if not job.order():
+            # An attempt that is not marked as released counts as a crash, so this must be stored too.
+            self._record.released = True
+            self._until_stored(lambda: job.renew(self._number, self._record), self._should_stop)
+            job.tidy()
+        # The heartbeat may have written to a job that was deleted just as it ended.
+        if not job.spec():
             job.delete()
 
-    def _beat(self) -> None:
-        if self._context.stopping or self._job.outcome() or not self._job.order():
-            self._stop.set()
-        else:
-            self._claim.beat += 1
-            self._job.renew(self._number, self._claim)
-            self._show_found()
+    def _outcome(self) -> Outcome | None:
+        """Return how the job ends, or None if it is to be released."""
+        try:
+            with self._context.temporary_folder() as scratch:
+                return self._supervise(Path(scratch))
+        except Exception as error:
+            if is_disk_full(error):
+                self._record.disk_full = True
+                self._context.disks.report_shortage(SCRATCH)
+            elif isinstance(error, UnavailableError):
+                _log.warning("job %s will be tried again: %s", self._job.id, error)
+            elif not self._stop.is_set():
+                return self._failure(error)
+        return None
 
-    def _show_found(self) -> None:
-        """Store the faces so far, for those who watch."""
-        if found := [self._found.popleft() for _ in range(min(len(self._found), _SHOWN_AT_ONCE))]:
-            self._keep([self._out / path for face in found for path in face.images.paths])
-            self._job.add_early_faces(self._number, self._batches, found)
-            self._batches += 1
+    def _failure(self, error: Exception) -> Outcome:
+        _log.error("job %s failed", self._job.id, exc_info=error)
+        self._context.metrics.errors.labels("job").inc()
+        cannot_write = isinstance(error, OutputError | OSError)
+        cause = "cannot write to its disk" if cannot_write else "failed; its log has the cause"
+        return Outcome(state="failed", ended=now(), errors=[f"the server {cause}"])
 
-    def _note(self, progress: Progress) -> None:
-        self._claim.progress = progress
+    def _supervise(self, scratch: Path) -> Outcome | None:
+        out, finished = scratch / "result", Event()
+        publisher = ResultPublisher(self._job, self._number, out)
 
-    def _work(self) -> Outcome | None:
-        """None if it was stopped."""
-        order = self._order
-        settings = self._context.settings.with_options(Options.of(**order.options))
-        received = Received(self._scratch)
-        self._fetch(received)
+        def keep_publishing() -> None:
+            while not finished.wait(self._interval_s):
+                self._until_stored(publisher.publish_pending, finished.is_set)
+
+        with ThreadPoolExecutor(2, "job") as threads:
+            publishing = threads.submit(keep_publishing)
+            working = threads.submit(self._work, Received(scratch), out, publisher)
+            working.add_done_callback(lambda _: finished.set())
+            while wait([working], self._interval_s).not_done:
+                if self._should_stop():
+                    self._stop.set()
+        publishing.result()
+        return working.result()
+
+    def _work(self, received: Received, out: Path, publisher: ResultPublisher) -> Outcome | None:
+        """Run the pipeline and store its result. Return None if the attempt was stopped."""
+        context, spec, stop = self._context, self._spec, self._stop
+        settings = context.settings.with_options(Options.of(**spec.options))
+        for number, upload in enumerate(spec.files):
+            self._job.store.fetch(self._job.path(f"inputs/{number}"), received.add(upload.name), stop.is_set)
+        if stop.is_set():
+            return None
         try:
             manifest = restore_received(
-                self._context,
-                received,
-                order.sequence,
-                settings,
-                self._out,
-                self._stop,
-                self._note,
-                self._found.append,
+                context, received, spec.sequence, settings, out, stop, self._set_progress, publisher.add
             )
         except NothingReadError as error:
-            return None if self._stop.is_set() else Outcome(state="failed", ended=now(), errors=error.causes)
-        if self._stop.is_set():
+            return None if stop.is_set() else Outcome(state="failed", ended=now(), errors=error.causes)
+        if not stop.is_set():
+            self._until_stored(lambda: publisher.publish_result(manifest), stop.is_set)
+        if stop.is_set():
             return None
-        self._keep([path for path in self._out.rglob("*") if path.is_file() and path not in self._kept])
         errors = [failure.error for failure in manifest.failures]
         return Outcome(
             state="done", ended=now(), attempt=self._number, faces=len(manifest.faces), errors=errors
         )
 
-    def _fetch(self, received: Received) -> None:
-        for number, upload in enumerate(self._order.files):
-            with received.add(upload.name).open("wb") as file:
-                for block in self._job.store.blocks(self._job.path(f"inputs/{number}")):
-                    if self._stop.is_set():
-                        return
-                    file.write(block)
+    def _set_progress(self, progress: Progress) -> None:
+        self._record.progress = progress
 
-    def _keep(self, paths: list[Path]) -> None:
-        def copy(path: Path) -> None:
-            name = f"results/{self._number}/{path.relative_to(self._out).as_posix()}"
-            self._job.store.write(self._job.path(name), path.read_bytes())
-            self._kept.add(path)
+    def _should_stop(self) -> bool:
+        """Return True if the gateway is stopping, or the job has ended, been deleted or been taken over."""
+        job = self._job
+        with suppress(UnavailableError):
+            return self._context.stopping or bool(
+                job.outcome() or not job.spec() or job.attempt(self._number + 1)
+            )
+        return False
 
-        with ThreadPoolExecutor(_COPIES_AT_ONCE) as threads:
-            list(threads.map(copy, paths))
+    def _until_stored[Result](
+        self, write: Callable[[], Result], give_up: Callable[[], bool]
+    ) -> Result | None:
+        """Repeat a write while the store is full or down, so that finished work is not thrown away."""
+        is_logged = False
+        while True:
+            try:
+                return write()
+            except UnavailableError as error:
+                if is_disk_full(error):
+                    self._context.disks.report_shortage(STORE)
+                if not is_logged:
+                    _log.warning("job %s is waiting: %s", self._job.id, error)
+                    self._context.metrics.errors.labels("store").inc()
+                    is_logged = True
+            if give_up():
+                return None
+            time.sleep(self._interval_s)

@@ -4,7 +4,6 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock, Semaphore
 from uuid import uuid4
 
@@ -20,10 +19,6 @@ from facesr.serve.received import frame_order, source_names
 from facesr.video.keyframe_index import Keyframe
 from facesr.video.replay import Replay
 
-_READS_AT_ONCE = 4
-_WAIT_S = 10
-_SOURCES_KEPT = 32
-
 
 class Case:
     """The stored manifest never changes. Each revision is a file of its own, so two at once lose nothing."""
@@ -38,24 +33,24 @@ class Case:
         ]
 
     def files(self, manifest: Manifest) -> Iterator[tuple[str, bytes]]:
-        """A result folder of this manifest, which holds some or all of the case's faces."""
+        """Yield the files of a result folder for a manifest that has some or all of the case's faces."""
         for path in (path for face in manifest.faces for path in face.images.paths):
             yield path, self._read(f"{self._folder}/{path}")
         yield REPORT, render_report(manifest).encode()
         yield MANIFEST, manifest_json(manifest)
 
     def claim_id(self) -> str:
+        """Reserve the next free id for a revised face."""
         job = self.job
         ids = free_ids(self.manifest)
-        return next(it for it in ids if job.store.create(job.path(f"revisions/{it}.claim"), uuid4().bytes))
+        return next(new for new in ids if job.store.create(job.path(f"revisions/{new}.claim"), uuid4().bytes))
 
     def add(self, record: FaceRecord, files: dict[str, bytes]) -> None:
         for path, png in files.items():
             self.job.store.write(f"{self._folder}/{path}", png)
         self.job.store.write(self.job.path(f"revisions/{record.id}.json"), record.model_dump_json().encode())
-        # If it was deleted meanwhile, so is all that was written since.
-        if not self.job.order():
-            self.job.delete()
+        # The job may have been deleted meanwhile.
+        self.job.tidy()
 
     def _read(self, path: str) -> bytes:
         if (data := self.job.store.read(path)) is None:
@@ -64,18 +59,32 @@ class Case:
 
 
 class Cases:
-    def __init__(self, context: Context, shelf: JobRepository) -> None:
-        self._context, self._shelf = context, shelf
-        self._reads, self._lock = Semaphore(_READS_AT_ONCE), Lock()
-        self._entries: OrderedDict[str, list[Keyframe]] = OrderedDict()
+    def __init__(
+        self,
+        context: Context,
+        repository: JobRepository,
+        *,
+        reads_at_once: int = 4,
+        wait_s: float = 10,
+        cached_indexes: int = 32,
+    ) -> None:
+        """Limit the reading of footage.
+
+        At most `reads_at_once` requests decode footage, and another waits `wait_s` for its turn. The
+        keyframe indexes of the latest `cached_indexes` sources are kept in memory.
+        """
+        self._wait_s, self._cached_indexes = wait_s, cached_indexes
+        self._context, self._shelf = context, repository
+        self._reads, self._lock = Semaphore(reads_at_once), Lock()
+        self._indexes: OrderedDict[str, list[Keyframe]] = OrderedDict()
 
     def open(self, owner: str, job_id: str) -> Case:
         return Case(self._shelf.find(owner, job_id))
 
     def revise(self, case: Case, choice: Choice) -> FaceRecord:
         context, manifest = self._context, case.manifest
-        context.check_ready()
-        by = case.job.owner if context.settings.owners else None
+        context.check_pipeline()
+        by = None if context.settings.local_token else case.job.owner
         with self.replay(case, source_for(manifest, choice)) as replay:
             face, revision = revised(manifest, choice, replay, context.engine, settings_of(manifest), by)
         record, files = filed(case.claim_id(), replay.record.name, face)
@@ -85,33 +94,33 @@ class Cases:
 
     @contextmanager
     def replay(self, case: Case, source: SourceRecord) -> Iterator[Replay]:
-        job, order = case.job, case.job.order()
-        if not order:
+        job, spec = case.job, case.job.spec()
+        if not spec:
             raise NotFoundError("the job has been deleted")
-        names = [file.name for file in order.files]
-        numbers = frame_order(names) if order.sequence else [source_names(names).index(source.name)]
+        names = [file.name for file in spec.files]
+        numbers = frame_order(names) if spec.sequence else [source_names(names).index(source.name)]
         paths, settings = [job.path(f"inputs/{number}") for number in numbers], settings_of(case.manifest)
-        if not self._reads.acquire(timeout=_WAIT_S):
+        if not self._reads.acquire(timeout=self._wait_s):
             raise BusyError("other footage is being read; try again shortly")
         with ExitStack() as stack:
             stack.callback(self._reads.release)
             if source.kind == "video":
                 replay = Replay(stack.enter_context(job.store.reading(paths[0])), source, settings)
-                replay.entries = self._entries_of(replay)
+                replay.entries = self._keyframes_of(replay)
             else:
-                spare = Path(stack.enter_context(TemporaryDirectory(prefix="facesr-")))
-                stills = [job.store.on_disk(path, spare / str(place)) for place, path in enumerate(paths)]
+                scratch = Path(stack.enter_context(self._context.temporary_folder()))
+                stills = [job.store.fetch(path, scratch / str(index)) for index, path in enumerate(paths)]
                 replay = Replay(stills, source, settings)
             yield replay
 
-    def _entries_of(self, replay: Replay) -> list[Keyframe]:
-        """Finding them reads the whole file, so those of the latest sources are kept."""
+    def _keyframes_of(self, replay: Replay) -> list[Keyframe]:
+        """Return the source's keyframe index. Building one reads the whole file, so it is cached."""
         key = replay.record.model_dump_json()
-        if (entries := self._entries.get(key)) is None:
+        if (entries := self._indexes.get(key)) is None:
             entries = replay.index_keyframes()
         with self._lock:
-            self._entries[key] = entries
-            self._entries.move_to_end(key)
-            if len(self._entries) > _SOURCES_KEPT:
-                self._entries.popitem(last=False)
+            self._indexes[key] = entries
+            self._indexes.move_to_end(key)
+            if len(self._indexes) > self._cached_indexes:
+                self._indexes.popitem(last=False)
         return entries

@@ -2,21 +2,24 @@
 
 import os
 import site
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from facesr.core.errors import SettingsError
+from facesr.serve.scratch import scratch_folder
 
 REQUIRED = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
-    # Each replica opens a port on every interface, and Ray runs whatever it is sent.
+    # Ray runs whatever it is sent, and other users of the machine can reach its ports.
     "RAY_AUTH_MODE": "token",
 }
 TUNED = {
     # With a replica's work on one event loop, a call needs no change of thread.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-    # Regions then go straight to a replica, not through the object store. One may be a whole 8K frame.
+    # Regions go straight to a replica, not through the object store. A region may be a whole 8K frame.
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
     "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**29),
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
@@ -31,22 +34,35 @@ TUNED = {
     "MALLOC_ARENA_MAX": "2",
 }
 NO_TPU = {"TPU": 0.0}
-"""As Ray's resources, this keeps it from asking for TPU metadata."""
+"""Given as Ray's resources, this keeps Ray from asking for TPU metadata."""
+
+_MAX_SOCKET_PATH = 107
+_LONGEST_SOCKET = "/facesr-XXXXXXXX/ray/session_2027-01-01_00-00-00_000000_4194304/sockets/plasma_store"
 
 
-def prepare(folder: Path, alone: bool) -> None:
-    """Set this process up to start Ray with nothing reported, and a home of its own in `folder`."""
-    home = folder / "home"
-    home.mkdir()
-    # Even with usage reports off, Ray probes cloud metadata addresses unless it finds this file.
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    (home / ".aws").symlink_to(Path.home() / ".aws")
-    os.environ.update(REQUIRED, PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
-    for name, value in TUNED.items():
-        os.environ.setdefault(name, value)
-    if alone:
-        # Otherwise Ray finds its address by way of a public DNS server, and listens on it.
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+@contextmanager
+def prepared(single_machine: bool) -> Iterator[Path]:
+    """Set this process up to start Ray privately and with nothing reported, and yield Ray's folder.
+
+    Ray makes its folder writable by all and may spill faces to it, so it lies inside a private one.
+    """
+    os.umask(0o077)
+    with ExitStack() as stack:
+        scratch = short_scratch = stack.enter_context(scratch_folder())
+        if len(os.fsencode(scratch.parent)) + len(_LONGEST_SOCKET) > _MAX_SOCKET_PATH:
+            short_scratch = stack.enter_context(scratch_folder(Path("/tmp")))
+        home = scratch / "home"
+        home.mkdir()
+        # Even with usage reports off, Ray probes cloud metadata addresses unless it finds this file.
+        (home / "ray_bootstrap_config.yaml").write_text("{}")
+        (home / ".aws").symlink_to(Path.home() / ".aws")
+        os.environ.update(REQUIRED, PYTHONUSERBASE=site.getuserbase(), HOME=str(home), TMPDIR=str(scratch))
+        for name, value in TUNED.items():
+            os.environ.setdefault(name, value)
+        if single_machine:
+            # Otherwise Ray finds its address by way of a public DNS server, and listens on that address.
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        yield short_scratch / "ray"
 
 
 def require_cluster_token() -> None:

@@ -1,4 +1,4 @@
-"""Binds the gateway to the life cycle of a Serve replica."""
+"""The classes that Serve runs as replicas: the gateway and the two models, bound to Serve's life cycle."""
 
 from typing import Any
 
@@ -7,13 +7,28 @@ from ray.serve.handle import DeploymentHandle
 from facesr.serve import scaling
 from facesr.serve.gateway import Gateway
 from facesr.serve.ray.handles import ServeCluster
+from facesr.serve.ray.loopback import keep_replica_on_loopback
+from facesr.serve.replicas import DetectorReplica, RestorerReplica
 from facesr.serve.settings import ServiceSettings
 
 
-class GatewayReplica(Gateway):
+class DetectorDeployment(DetectorReplica):
+    def __init__(self, settings: ServiceSettings) -> None:
+        keep_replica_on_loopback()
+        super().__init__(settings)
+
+
+class RestorerDeployment(RestorerReplica):
+    def __init__(self, settings: ServiceSettings) -> None:
+        keep_replica_on_loopback()
+        super().__init__(settings)
+
+
+class GatewayDeployment(Gateway):
     async def __init__(  # type: ignore[misc]
         self, settings: ServiceSettings, detector: DeploymentHandle[Any], restorer: DeploymentHandle[Any]
     ) -> None:
+        keep_replica_on_loopback()
         super().__init__(settings, ServeCluster({"detector": detector, "restorer": restorer}))
         await self.start()
         self._started = True
