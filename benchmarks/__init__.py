@@ -1,1 +1,1 @@
-"""Times each feature beside its peer or its floor, on footage that it makes. Needs the `dev` extra."""
+"""Times each feature beside another program or a lower bound, on synthetic footage."""

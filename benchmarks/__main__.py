@@ -1,4 +1,4 @@
-"""`python -m benchmarks --peer yunet.onnx --footage DIR [NAME...]`."""
+"""Run `python -m benchmarks --peer yunet.onnx --footage DIR [NAME...]`. It needs the `dev` extra."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.features import Features
-from benchmarks.footage import SCENES, made
+from benchmarks.footage import SCENES, footage_path
 from facesr.cli.output import print_table, tracked
 from facesr.research.evaluation.speed import compare_on
 
@@ -19,7 +19,7 @@ _SLOW = ("still", "500-clips", "hour")
 def main(
     peer: Annotated[Path, typer.Option(description="YuNet's ONNX file.", exists=True, resolve_path=True)],
     footage: Annotated[
-        Path, typer.Option(description="A folder that keeps the made-up videos.", resolve_path=True)
+        Path, typer.Option(description="A folder that keeps the synthetic videos.", resolve_path=True)
     ],
     names: Annotated[
         list[str] | None, typer.Argument(description=f"Some of: {', '.join(SCENES)}, {_FEATURES}.")
@@ -32,7 +32,7 @@ def main(
     if scenes := [name for name in names if name in SCENES]:
         print_table(
             [
-                compare_on(made(name, footage), peer, 1, brief=name in _SLOW)
+                compare_on(footage_path(name, footage), peer, 1, brief=name in _SLOW)
                 | {"people": SCENES[name].all_people}
                 for name in tracked("restore", scenes)
             ]

@@ -14,7 +14,7 @@ import facesr
 from facesr.cases.folder import MANIFEST, read_manifest
 from facesr.cases.report import render_report
 from facesr.core.errors import FacesrError
-from facesr.identity.compare import shown_in_result
+from facesr.identity.compare import read_result_face
 from facesr.models.local import LocalRuntime
 from footage import write_video
 from fuzzing import NUMBERS, capped, corruptions, mutations
@@ -46,7 +46,7 @@ def test_a_manifest(tmp_path_factory, case, short, data):
 
     for use in (
         lambda: render_report(read_manifest(folder)),
-        lambda: [shown_in_result(folder, face) for face in read_manifest(folder).faces],
+        lambda: [read_result_face(folder, face) for face in read_manifest(folder).faces],
         lambda: facesr.verify(folder, short),
         lambda: facesr.revise(folder, short, facesr.Choice(face=face.id, anchor=face.frames[-1].index)),
     ):

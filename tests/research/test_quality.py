@@ -1,48 +1,94 @@
-"""The shipped models on the test sets. `docs/benchmarks.md` has the figures."""
+"""The shipped models give the right result on the test sets. `docs/benchmarks.md` has the figures."""
 
 import tarfile
-from collections import Counter
+from collections import defaultdict
 
+import numpy as np
 import pytest
 
 from facesr import upscaler
 from facesr.models.catalogue import SHIPPED
-from facesr.research.evaluation.bursts import attempts, pixels, score
-from facesr.research.evaluation.scenes import read_truth, score_scene
+from facesr.research.evaluation.bursts import pixel_metrics, score, upscale_bursts
+from facesr.research.evaluation.scenes import people_in, read_truth
 from facesr.upscaling.mlfdb import burst_folders
 
-
-def test_scenes(restore, test_data):
-    total = Counter()
-    for truth in (test_data / "scenes").glob("*.jsonl"):
-        total.update(score_scene(restore(truth.with_suffix(".mp4")).faces, read_truth(truth)))
-
-    assert total["people"] == 41
-    assert total["found"] >= 0.95 * total["people"]
-    assert total["mixed"] == 0
-    assert total["no_face"] <= 1
-    assert total["repeats"] <= 0.15 * total["people"]
+SCENE_FPS = 25
+MAX_LAG_FRAMES = 7
+"""Detection runs four times a second, so a track may start and end one pass inside the true stay."""
 
 
-def psnr_by_method(archive_path, folder, methods, every=1):
+@pytest.mark.parametrize(("scene", "people"), [("corridor", 9), ("crossing", 8), ("crowd", 24)])
+def test_each_person_gets_one_still_with_her_own_times(restore, test_data, scene, people):
+    truth = read_truth(test_data / "scenes" / f"{scene}.jsonl")
+    frames_by_person = defaultdict(list)
+    for index, sightings in sorted(truth.items()):
+        for sighting in sightings:
+            frames_by_person[sighting.person].append(index)
+
+    faces = restore(test_data / "scenes" / f"{scene}.mp4").faces
+
+    owners = []
+    for face in faces:
+        shown = [people_in(frame, truth) for frame in face.frames]
+        assert len(shown[0]) == 1, f"{face.id} shows {shown}"
+        assert shown == [shown[0]] * len(shown), f"{face.id} mixes {shown}"
+        (owner,) = shown[0]
+        owners.append(owner)
+        stay = frames_by_person[owner]
+        first, last = round(face.first_time_s * SCENE_FPS), round(face.last_time_s * SCENE_FPS)
+        assert stay[0] <= first <= stay[0] + MAX_LAG_FRAMES, f"{face.id} starts at the wrong time"
+        assert stay[-1] - MAX_LAG_FRAMES <= last <= stay[-1], f"{face.id} ends at the wrong time"
+        for frame in face.frames:
+            assert first <= frame.index <= last
+            assert frame.time_s == pytest.approx(frame.index / SCENE_FPS, abs=1e-3)
+        assert face.images.restored, f"{face.id}: {face.not_restored}"
+        assert len(face.frames) == 7
+        assert face.fidelity_db >= 28
+    assert sorted(owners) == sorted(frames_by_person)
+    assert len(owners) == people
+
+
+def score_methods(archive_path, folder, methods, stride=1):
+    """Return `scores[method][metric]`, with a value for every `stride`-th burst of the archive."""
     with tarfile.open(archive_path) as archive:
         archive.extractall(folder, filter="data")
-    bursts = burst_folders(next(folder.iterdir()))[::every]
-    scores = score(attempts(bursts, [upscaler(method) for method in methods]), [pixels])
-    return {method: values["PSNR"].mean() for method, values in scores.items()}
+    bursts = burst_folders(next(folder.iterdir()))[::stride]
+    return score(upscale_bursts(bursts, [upscaler(method) for method in methods]), [pixel_metrics])
 
 
-@pytest.mark.parametrize(("name", "gain_db"), [("bursts-paper", 2.9), ("bursts-cctv", 2.0)])
-def test_bursts(tmp_path, test_data, name, gain_db):
-    psnr = psnr_by_method(test_data / f"{name}.tar.gz", tmp_path, ["bicubic", "fused", "unet-geu2"])
+@pytest.mark.parametrize(
+    ("name", "bicubic_db", "fused_gain_db", "restored_gain_db", "restored_ssim"),
+    [("bursts-paper", 26.355, 0.85, 2.9, 0.90), ("bursts-cctv", 25.944, 0.35, 2.0, 0.865)],
+)
+def test_fusion_and_the_restorer_reach_their_quality_floors(
+    tmp_path, test_data, name, bicubic_db, fused_gain_db, restored_gain_db, restored_ssim
+):
+    scores = score_methods(test_data / f"{name}.tar.gz", tmp_path, ["bicubic", "fused", "unet-geu2"])
 
-    assert psnr["fused"] > psnr["bicubic"]
-    assert psnr["unet-geu2"] >= psnr["bicubic"] + gain_db
+    bicubic, fused, restored = (values["PSNR"] for values in scores.values())
+    print(
+        "SEEN",
+        len(bicubic),
+        bicubic.mean(),
+        np.mean(fused - bicubic),
+        np.mean(restored - bicubic),
+        np.min(restored - bicubic),
+        scores["unet-geu2"]["SSIM"].mean(),
+    )
+    # Bicubic's known score shows that the whole set was read, and that PSNR is computed as in the docs.
+    assert (len(bicubic), bicubic.mean()) == (189, pytest.approx(bicubic_db, abs=0.01))
+    assert np.mean(fused - bicubic) >= fused_gain_db
+    assert np.mean(restored - bicubic) >= restored_gain_db
+    assert np.min(restored - bicubic) > 0.3
+    assert scores["unet-geu2"]["SSIM"].mean() >= restored_ssim
 
 
 def test_each_comparison_network_beats_bicubic(tmp_path, test_data):
     methods = ["bicubic", *SHIPPED["upscaler"]]
 
-    plain, *learned = psnr_by_method(test_data / "bursts-paper.tar.gz", tmp_path, methods, every=4).values()
+    scores = score_methods(test_data / "bursts-paper.tar.gz", tmp_path, methods, stride=4)
 
-    assert min(learned) > plain + 0.3
+    bicubic = scores.pop("bicubic")["PSNR"].mean()
+    gains_db = {method: values["PSNR"].mean() - bicubic for method, values in scores.items()}
+    assert len(gains_db) == 9
+    assert min(gains_db.values()) > 0.6, gains_db

@@ -1,4 +1,4 @@
-"""The measures themselves, on cases small enough to work out by hand."""
+"""The metrics themselves, on cases small enough to work out by hand."""
 
 from itertools import combinations
 from pathlib import Path
@@ -11,8 +11,10 @@ import scipy.ndimage
 from skimage.metrics import structural_similarity
 
 from facesr.core.boxes import Detections
-from facesr.research.evaluation import fddb, pictures
+from facesr.core.errors import InputError
+from facesr.research.evaluation import fddb, image_metrics
 from facesr.research.evaluation.bursts import FR, FR_FAILED, identity_columns
+from facesr.research.evaluation.fidelity import score_fidelity
 from facesr.research.evaluation.identity import rank_one
 from facesr.research.evaluation.mlfdb import penalties
 from facesr.research.evaluation.scenes import Sighting, score_scene
@@ -56,17 +58,16 @@ def test_a_scene_counts_mixes_repeats_and_stills_of_nothing():
 
 @pytest.mark.parametrize("blur_px", [0.3, 0.8, 2])
 def test_ssim_and_cpbd_equal_their_reference_implementations(monkeypatch, portrait, blur_px):
-    monkeypatch.setattr(
-        scipy.ndimage, "imread", None, raising=False
-    )  # cpbd imports it, and SciPy has lost it.
+    # cpbd imports this function, which SciPy has removed.
+    monkeypatch.setattr(scipy.ndimage, "imread", None, raising=False)
     import cpbd
 
     sharp = portrait[:150, :200]
     soft = cv2.GaussianBlur(sharp, (0, 0), blur_px)
     wang = {"gaussian_weights": True, "use_sample_covariance": False, "channel_axis": 2}
 
-    assert pictures.ssim(soft, sharp) == pytest.approx(structural_similarity(soft, sharp, **wang))
-    assert pictures.cpbd(soft) == pytest.approx(cpbd.compute(cv2.cvtColor(soft, cv2.COLOR_RGB2GRAY)))
+    assert image_metrics.ssim(soft, sharp) == pytest.approx(structural_similarity(soft, sharp, **wang))
+    assert image_metrics.cpbd(soft) == pytest.approx(cpbd.compute(cv2.cvtColor(soft, cv2.COLOR_RGB2GRAY)))
 
 
 COLUMNS = ("SSIM", "MSE", "PSNR", "sharpness", "FR rate (shared)", "FR failed")
@@ -117,6 +118,14 @@ def test_a_label_with_no_face_counts_against_no_method():
     rows = [list(row.values()) for row in identity_columns(scores).values()]
 
     np.testing.assert_allclose(rows, [[0.3, 0.2, 0], [0.3, 0.3, 1]])
+
+
+def test_the_fidelity_protocol_refuses_a_set_too_small_to_hold_strangers(tmp_path, clip):
+    for number in range(40):
+        (tmp_path / str(number)).mkdir()
+
+    with pytest.raises(InputError, match="more than 40 bursts"):
+        score_fidelity(tmp_path, clip)
 
 
 def test_one_of_five_is_the_mean_over_every_line_up():

@@ -19,7 +19,7 @@ def speed(
     peer: Peer,
     rounds: Annotated[int, typer.Option(ge=1, description="Runs of each program; the median is shown.")] = 3,
 ) -> None:
-    """Seconds of `restore`, of YuNet at 5 detections a second, and of decoding. Needs Linux and GNU time."""
+    """Time `restore`, YuNet at 5 detections a second, and decoding alone. Needs Linux and GNU time."""
     from facesr.research.evaluation.speed import compare_on
 
     print_table([compare_on(video, peer, rounds) for video in videos])
@@ -27,7 +27,7 @@ def speed(
 
 @app.command()
 def detector(peer: Peer, detector: DetectorOption = None) -> None:
-    """CPU time of the detector and of YuNet on one frame, both on OpenVINO."""
+    """Measure the CPU time of the detector and of YuNet on one frame, both on OpenVINO."""
     from facesr.core.settings import Settings
     from facesr.models.catalogue import find_model
     from facesr.research.evaluation.detector_cost import frame_costs_ms
@@ -35,11 +35,11 @@ def detector(peer: Peer, detector: DetectorOption = None) -> None:
     model = find_model("detector", Settings.of(detector=detector).detector)
     rows = []
     for full_precision in (False, True):
-        (our_kind, ours), (their_kind, theirs) = frame_costs_ms(model, peer, full_precision)
+        (our_precision, ours), (their_precision, theirs) = frame_costs_ms(model, peer, full_precision)
         rows.append(
             {
-                "facesr, ms": f"{ours:.1f} ({our_kind})",
-                "YuNet, ms": f"{theirs:.1f} ({their_kind})",
+                "facesr, ms": f"{ours:.1f} ({our_precision})",
+                "YuNet, ms": f"{theirs:.1f} ({their_precision})",
                 "ratio": f"{ours / theirs:.2f}",
             }
         )

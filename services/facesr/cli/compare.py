@@ -29,9 +29,9 @@ def compare(
     ] = False,
 ) -> None:
     """Rank your own reference photos for each face. A match is a lead, not an identification."""
-    from facesr.identity import compare as tool
+    from facesr.identity.compare import compare as compare_faces
 
-    result = tool.compare(probes, gallery, method, top=top)
+    result = compare_faces(probes, gallery, method, top=top)
     for failure in result.failures:
         complain(failure)
     for ranking in result.rankings:
@@ -39,8 +39,8 @@ def compare(
             print(json.dumps(asdict(ranking)))
             continue
         verdict = f"most like {ranking.match}" if ranking.match else "no match"
-        lead = "" if ranking.confidence is None else f" (confidence {ranking.confidence:.2f})"
-        print(plain(f"{ranking.probe} {ranking.box}: {verdict}{lead}"))
+        confidence = "" if ranking.confidence is None else f" (confidence {ranking.confidence:.2f})"
+        print(plain(f"{ranking.probe} {ranking.box}: {verdict}{confidence}"))
         for candidate in ranking.candidates:
             print(f"  {candidate.distance:.4f}  {plain(candidate.person)}")
     if not as_json:

@@ -1,1 +1,1 @@
-"""A made-up clip to try facesr on."""
+"""Makes a synthetic clip to try facesr on."""

@@ -11,19 +11,21 @@ from PIL import Image
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels, to_pixels
 
-_FACES = {"eileen-collins": (131, 40, 214, 152), "grace-hopper": (78, 48, 164, 160)}
+_FACE_BOXES = {"eileen-collins": (131, 40, 214, 152), "grace-hopper": (78, 48, 164, 160)}
 _OVERSAMPLING = 2
 
 
 @dataclass(frozen=True)
 class Cutout:
+    """A portrait with a transparent background, and the box of its face."""
+
     rgba: Pixels
     face: Floats
 
 
 def portraits() -> list[Cutout]:
     cutouts = []
-    for name, face in _FACES.items():
+    for name, face in _FACE_BOXES.items():
         with files("facesr.demo").joinpath(f"{name}.webp").open("rb") as file:
             cutouts.append(Cutout(np.asarray(Image.open(file)), np.array(face, float)))
     return cutouts
@@ -31,14 +33,17 @@ def portraits() -> list[Cutout]:
 
 @dataclass(frozen=True)
 class Walker:
-    """Someone who goes in a straight line. `start` and `end` are time, x, y and face size."""
+    """A person who walks in a straight line.
+
+    `start` and `end` each hold a time in seconds, and the face's centre x, centre y and size in pixels.
+    """
 
     cutout: Cutout
     start: tuple[float, float, float, float]
     end: tuple[float, float, float, float]
 
     def box(self, time_s: float) -> Floats | None:
-        """Where the face is, or None outside the walk."""
+        """Return the face's box at this time, or None before and after the walk."""
         if not self.start[0] <= time_s <= self.end[0]:
             return None
         start, end = np.array(self.start), np.array(self.end)
@@ -49,7 +54,7 @@ class Walker:
 
 
 def room(width: int, height: int) -> Pixels:
-    """A wall with doors above a tiled floor."""
+    """Draw a wall with doors above a tiled floor."""
     picture = np.full((height, width, 3), (172, 176, 168), np.uint8)
     floor = height * 2 // 3
     picture[floor:] = (112, 100, 88)
@@ -62,7 +67,7 @@ def room(width: int, height: int) -> Pixels:
 
 
 def draw(background: Pixels, walkers: Iterable[Walker], time_s: float) -> Pixels:
-    """The scene at one time. Later walkers pass in front of earlier ones."""
+    """Draw the scene at one time. Later walkers pass in front of earlier ones."""
     picture = background.copy()
     for walker in walkers:
         if (box := walker.box(time_s)) is not None:
@@ -78,7 +83,7 @@ def _paste(picture: Pixels, cutout: Cutout, box: Floats) -> None:
     right, bottom = np.minimum(far_corner + 1, picture.shape[1::-1]).astype(int)
     if right <= left or bottom <= top:
         return
-    # Placed on a finer grid and then averaged, as a sensor would, so that motion is sub-pixel.
+    # The cutout is placed on a finer grid and then averaged, as by a sensor, so that motion is sub-pixel.
     zoom = scale * _OVERSAMPLING
     shrink = min(zoom, 1.0)
     source = cv2.resize(cutout.rgba, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)

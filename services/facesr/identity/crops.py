@@ -9,11 +9,11 @@ from facesr.core.frames import Picture
 
 
 def square(picture: Pixels, face: Floats, margin: float = 1) -> Pixels:
-    """The square on the box's longer side, widened by `margin`."""
+    """Return a square crop around the face, whose side is `margin` times the box's longer side."""
     corners = boxes.around(boxes.centre(face), float(boxes.extent(face).max()) * margin)
     return Picture.from_rgb(picture).rgb(*np.rint(corners).astype(int).tolist())
 
 
 def resized(crop: Pixels, side_px: int) -> Pixels:
-    kind = cv2.INTER_AREA if len(crop) > side_px else cv2.INTER_CUBIC
-    return cv2.resize(crop, (side_px, side_px), interpolation=kind)
+    interpolation = cv2.INTER_AREA if len(crop) > side_px else cv2.INTER_CUBIC
+    return cv2.resize(crop, (side_px, side_px), interpolation=interpolation)

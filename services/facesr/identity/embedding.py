@@ -1,4 +1,4 @@
-"""dlib's face encoder (King, 2017): the MLFDB paper's measure of identity, and `compare`'s embedding."""
+"""Wraps dlib's face encoder (King, 2017), which `compare` and the MLFDB paper's FR rate both use."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,13 +10,12 @@ from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
 from facesr.identity.crops import resized, square
 
-MARGIN = 1.3
-_CROP_PX = 160
 
+class DlibEncoder:
+    """Turns a face into an embedding of 128 numbers."""
 
-class Encoder:
     def __init__(self) -> None:
-        # The package holds only data, and its own import needs a setuptools that is long gone.
+        # The package holds only data. It cannot be imported, because it needs `pkg_resources`.
         package = find_spec("face_recognition_models")
         if not package or not package.origin:
             raise ModuleNotFoundError(name="face_recognition_models")
@@ -27,18 +26,21 @@ class Encoder:
         )
         self._detector = dlib.get_frontal_face_detector()
 
-    def of_face(self, rgb: Pixels, face: Floats) -> Floats:
-        """The 128 numbers of the face in a box, which is cut out with the thesis's margin."""
-        crop = resized(square(rgb, face, MARGIN), _CROP_PX)
-        # dlib's landmarks expect its own detector's box: a square from the brows to the chin.
-        middle, side = np.array([0.5, 0.55]) * _CROP_PX, 0.85 * _CROP_PX / MARGIN
-        return self._encoded(crop, dlib.rectangle(*boxes.around(middle, side).astype(int).tolist()))
+    def embed_face(self, rgb: Pixels, face: Floats, margin: float = 1.3, crop_px: int = 160) -> Floats:
+        """Embed the face in a known box.
 
-    def of_picture(self, rgb: Pixels) -> Floats | None:
-        """As `face_recognition.face_encodings` does it. None if dlib's own detector sees no face."""
+        The crop is `margin` times the box's longer side, as in the FaceLoss thesis, resized to `crop_px`.
+        """
+        crop = resized(square(rgb, face, margin), crop_px)
+        # dlib's landmark model expects its own detector's box, a square from the brows to the chin.
+        centre, side_px = np.array([0.5, 0.55]) * crop_px, 0.85 * crop_px / margin
+        return self._embed(crop, dlib.rectangle(*boxes.around(centre, side_px).astype(int).tolist()))
+
+    def detect_and_embed(self, rgb: Pixels) -> Floats | None:
+        """Embed the first face that dlib detects, as `face_recognition` does, or return None."""
         rgb = np.ascontiguousarray(rgb)
         found = self._detector(rgb, 1)
-        return self._encoded(rgb, found[0]) if found else None
+        return self._embed(rgb, found[0]) if found else None
 
-    def _encoded(self, rgb: Pixels, box: object) -> Floats:
+    def _embed(self, rgb: Pixels, box: object) -> Floats:
         return np.array(self._network.compute_face_descriptor(rgb, self._landmarks(rgb, box)))

@@ -1,8 +1,9 @@
-"""A folder of people: each entry is one person, as a file or as a folder of files."""
+"""Lists a gallery, which is a folder that holds a file, or a folder of files, for each person."""
 
 from pathlib import Path
 
 Person = tuple[str, list[Path]]
+"""The name of a person's entry in the gallery, and her files."""
 
 
 def files_by_person(folder: Path) -> list[Person]:

@@ -1,4 +1,4 @@
-"""Enlarges ready-made bursts."""
+"""Enlarges a folder of ready-made bursts, and writes a picture of each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Upscaled:
     written: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     generative: bool = False
-    """The method invents detail."""
+    """Whether the method invents detail."""
 
 
 def upscale(

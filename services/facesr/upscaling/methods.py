@@ -22,7 +22,8 @@ from facesr.restoration.still import aligned
 _INTERPOLATIONS = {"bicubic": cv2.INTER_CUBIC, "bilinear": cv2.INTER_LINEAR, "lanczos": cv2.INTER_LANCZOS4}
 _FILTERED = "unet-geu-filter"
 METHODS = (*_INTERPOLATIONS, "fused", *SHIPPED["upscaler"], _FILTERED, "unet-geu2")
-_MULTIPLE_PX = 8
+_STRIDE_PX = 8
+"""The U-Nets need an input whose sides are multiples of this."""
 
 _Enlarge = Callable[[Sequence[Pixels], int], Pixels]
 
@@ -32,22 +33,22 @@ class Upscaler:
     name: str
     enlarge: _Enlarge
     generative: bool = False
-    """It was trained with an adversarial loss, and invents detail."""
+    """Whether the model was trained with an adversarial loss, and so invents detail."""
 
     @property
     def label(self) -> str:
         return f"{self.name} (generative)" if self.generative else self.name
 
     def __call__(self, frames: Sequence[Pixels], anchor: int) -> Pixels:
-        """RGB frames and the anchor's position, to the anchor at twice the size."""
+        """Return `frames[anchor]` at twice its size. The frames and the result are RGB."""
         return self.enlarge(frames, anchor)
 
 
 def upscaler(method: str | None = None) -> Upscaler:
-    """`method` is one of `METHODS` or an exported model's path; the default is `unet-geu2`."""
+    """Load one of `METHODS`, or the exported model at a path. The default is `unet-geu2`."""
     method = method or Settings().restorer
     if method in _INTERPOLATIONS:
-        return Upscaler(method, lambda frames, anchor: _interpolated(frames[anchor], method))
+        return Upscaler(method, lambda frames, anchor: _interpolate(frames[anchor], method))
     if method == "fused":
         return Upscaler(method, lambda frames, anchor: fuse(aligned(frames, anchor)[1]))
     if method == _FILTERED:
@@ -62,26 +63,28 @@ def upscaler(method: str | None = None) -> Upscaler:
     path = find_model("upscaler" if method in SHIPPED["upscaler"] else "restorer", method).path
     name, (role, generative) = Path(method).name, inspect(path)
     if role == "upscaler":
-        return Upscaler(name, partial(_unaligned, LocalRuntime(Model(name, role, path))), generative)
+        return Upscaler(name, partial(_run_unaligned, LocalRuntime(Model(name, role, path))), generative)
     restore = Restorer(LocalRuntime(Model(name, "restorer", path)))
     return Upscaler(name, lambda frames, anchor: restore(aligned(frames, anchor)[1]))
 
 
-def _interpolated(frame: Pixels, method: str) -> Pixels:
+def _interpolate(frame: Pixels, method: str) -> Pixels:
     return cv2.resize(frame, None, fx=SCALE, fy=SCALE, interpolation=_INTERPOLATIONS[method])
 
 
-def _unaligned(runtime: LocalRuntime, frames: Sequence[Pixels], anchor: int) -> Pixels:
-    """The anchor stands in for a frame that is missing, or of another size."""
+def _run_unaligned(runtime: LocalRuntime, frames: Sequence[Pixels], anchor: int) -> Pixels:
+    """Run one of the MLFDB paper's networks, which take unaligned frames with the anchor first.
+
+    The anchor stands in for a frame that is missing, or of another size.
+    """
     first = frames[anchor]
-    others = [frame for place, frame in enumerate(frames) if place != anchor and frame.shape == first.shape]
+    others = [frame for index, frame in enumerate(frames) if index != anchor and frame.shape == first.shape]
 
     def correct(burst: Pixels) -> Floats:
         _, height, width, _ = burst.shape
-        padding = ((0, 0), (0, -height % _MULTIPLE_PX), (0, -width % _MULTIPLE_PX), (0, 0))
-        return runtime({"burst": np.pad(burst, padding, "symmetric")[None]})[
-            0, : height * SCALE, : width * SCALE
-        ]
+        padding = ((0, 0), (0, -height % _STRIDE_PX), (0, -width % _STRIDE_PX), (0, 0))
+        correction = runtime({"burst": np.pad(burst, padding, "symmetric")[None]})[0]
+        return correction[: height * SCALE, : width * SCALE]
 
     burst = np.stack([first, *others, *[first] * MAX_FRAMES][:MAX_FRAMES])
-    return to_pixels(_interpolated(first, "bicubic") + tiled(burst, correct, SCALE))
+    return to_pixels(_interpolate(first, "bicubic") + tiled(burst, correct, SCALE))

@@ -1,4 +1,4 @@
-"""Bursts in MLFDB's layout: a folder each, with `img_1` to `img_7` in any picture format."""
+"""Reads and writes bursts in MLFDB's layout: a folder with `img_1` to `img_7` in any picture format."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,8 +9,7 @@ from facesr.core.errors import InputError
 from facesr.video.inputs import natural_order
 from facesr.video.stills import encode_png, read_still
 
-MAX_BURST_PX = 1024
-_ANCHOR = 4
+_ANCHOR_NUMBER = 4
 
 
 def burst_folders(root: Path) -> list[Path]:
@@ -22,34 +21,38 @@ def burst_folders(root: Path) -> list[Path]:
     return folders
 
 
-def read_burst(folder: Path) -> tuple[list[Pixels], int]:
-    """The frames in order, and the position of `img_4` among them. The others may be missing."""
+def read_burst(folder: Path, max_side_px: int = 1024) -> tuple[list[Pixels], int]:
+    """Return the frames in order, and the index of the anchor, `img_4`. The others may be missing.
+
+    A frame with a side over `max_side_px` is refused, because it is a whole picture and not a face crop.
+    """
     paths: dict[int, Path] = {}
     for path in sorted(folder.iterdir()):
         named = re.fullmatch(r"img_([1-7])\.[^.]+", path.name, re.IGNORECASE)
         if named and paths.setdefault(int(named[1]), path) != path:
             raise InputError(f"{folder}: there are two files named img_{named[1]}; remove one")
-    if _ANCHOR not in paths:
-        raise InputError(f"{folder}: img_{_ANCHOR}, the frame to enlarge, is missing")
+    if _ANCHOR_NUMBER not in paths:
+        raise InputError(f"{folder}: img_{_ANCHOR_NUMBER}, the frame to enlarge, is missing")
     frames = []
     for number in sorted(paths):
         frames.append(read_still(paths[number]).rgb)
-        if max(frames[-1].shape) > MAX_BURST_PX:
+        if max(frames[-1].shape) > max_side_px:
             raise InputError(
-                f"{paths[number]}: a burst's frames are face crops of at most {MAX_BURST_PX} px a side"
+                f"{paths[number]}: a burst's frames are face crops of at most {max_side_px} px a side"
             )
-    return frames, sorted(paths).index(_ANCHOR)
+    return frames, sorted(paths).index(_ANCHOR_NUMBER)
 
 
 def read_label(folder: Path, anchor: Pixels) -> Pixels:
+    """Return the ground truth for the anchor, which MLFDB calls the label."""
     label = read_still(next(folder.glob("label.*"), folder / "label.png")).rgb
     if label.shape[:2] != (2 * anchor.shape[0], 2 * anchor.shape[1]):
-        raise InputError(f"{folder}: the label must be twice the size of img_{_ANCHOR}")
+        raise InputError(f"{folder}: the label must be twice the size of img_{_ANCHOR_NUMBER}")
     return label
 
 
 def read_notes(folder: Path) -> dict[str, str]:
-    """The `name: value` lines of the burst's `info.txt`, if it has one."""
+    """Return the `name: value` lines of the burst's `info.txt`, if it has one."""
     text = (folder / "info.txt").read_text("utf-8", "replace") if (folder / "info.txt").exists() else ""
     return dict(re.findall(r"^(\w+): *(.*?)\s*$", text, re.MULTILINE))
 

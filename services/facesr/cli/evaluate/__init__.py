@@ -2,7 +2,7 @@
 
 import typer
 
-from facesr.cli.evaluate import detecting, restoring, stills, tools
+from facesr.cli.evaluate import detecting, papers, restoring, stills
 
 app = typer.Typer(description="Measure quality against known truth.", no_args_is_help=True)
 for command in (
@@ -16,7 +16,7 @@ for command in (
     restoring.fidelity,
     detecting.wider,
     detecting.fddb,
-    tools.enhance,
-    tools.yale,
+    papers.enhance,
+    papers.yale,
 ):
     app.command()(command)

@@ -14,21 +14,23 @@ if TYPE_CHECKING:
     from facesr.core.boxes import Detections
 
 Peer = Annotated[Path | None, typer.Option(description="YuNet's ONNX file, to score it too.")]
-_MIN_SCORE = 0.05
 
 
-def _detectors(detector: str | None, peer: Path | None) -> dict[str, Callable[[Pixels], Detections]]:
+def _detectors(
+    detector: str | None, peer: Path | None, min_score: float = 0.05
+) -> dict[str, Callable[[Pixels], Detections]]:
+    """Load the detectors by name. A low `min_score` gives nearly the whole precision-recall curve."""
     from facesr.core.settings import Settings
     from facesr.detection.finder import FaceFinder
     from facesr.research.evaluation.yunet import YuNet
 
-    settings = Settings.of(detector=detector, min_score=_MIN_SCORE)
-    return {settings.detector: FaceFinder(settings), **({"YuNet": YuNet(peer, _MIN_SCORE)} if peer else {})}
+    settings = Settings.of(detector=detector, min_score=min_score)
+    return {settings.detector: FaceFinder(settings), **({"YuNet": YuNet(peer, min_score)} if peer else {})}
 
 
 def wider(
     images: Annotated[Path, typer.Argument(description="WIDER_val/images.")],
-    lists: Annotated[Path, typer.Argument(description="The folder with wider_easy_val.mat and its fellows.")],
+    lists: Annotated[Path, typer.Argument(description="The folder with wider_{easy,medium,hard}_val.mat.")],
     detector: DetectorOption = None,
     peer: Peer = None,
     validation: Annotated[
@@ -38,7 +40,7 @@ def wider(
         bool, typer.Option("--degraded", description="Halve each picture and put it through H.264 at CRF 32.")
     ] = False,
 ) -> None:
-    """Average precision on the test quarter of WIDER val. Needs the `train` extra."""
+    """Measure average precision on the test quarter of WIDER val. Needs the `train` extra."""
     from facesr.research.evaluation.wider import read_truth, score_detector
 
     truths = read_truth(images, lists, "validation" if validation else "test")
@@ -60,7 +62,7 @@ def fddb(
     detector: DetectorOption = None,
     peer: Peer = None,
 ) -> None:
-    """The share of faces found in FDDB's folds 9 and 10."""
+    """Measure the recall on FDDB's folds 9 and 10."""
     from facesr.research.evaluation.fddb import read_ellipses, score_detector
 
     truths = list(read_ellipses(folds))

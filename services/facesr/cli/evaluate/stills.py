@@ -53,7 +53,7 @@ def identity(
     detector: DetectorOption = None,
     restorer: RestorerOption = None,
 ) -> None:
-    """How near each kind of picture is to its owner's portrait, and how often `compare` ranks her first."""
+    """Measure each kind of picture's distance to the person's portrait, and `compare`'s rank-1 accuracy."""
     from facesr.core.settings import Settings
     from facesr.research.evaluation.identity import score_identity
 

@@ -1,1 +1,1 @@
-"""From ONNX files to a Triton model repository of TensorRT engines."""
+"""Turns ONNX files into a Triton model repository of TensorRT engines."""

@@ -1,4 +1,4 @@
-"""Builds TensorRT engines, and keeps them for the next start."""
+"""Builds TensorRT engines, and caches them for the next start."""
 
 import ctypes
 import hashlib
@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from facesr.core.errors import ModelError
 from facesr.models.catalogue import Model
-from facesr.models.engines.config import MAX_BATCH, input_shapes, triton_config
+from facesr.models.engines.config import BATCHING, input_shapes, triton_config
 from facesr.models.engines.half import half_precision
 
 
@@ -38,15 +38,15 @@ def write_configs(models: Iterable[Model], out: Path) -> None:
 
 
 def install_engine(model: Model, out: Path, cache: Path, toolchain: Toolchain) -> bool:
-    """Put the model in the Triton repository `out`. True if its engine was not in the cache."""
+    """Put the model in the Triton repository `out`. Return whether its engine had to be built."""
     graph = half_precision(model.path).SerializeToString()
-    recipe = (
+    cache_key = (
         toolchain.tensorrt.__name__,
         toolchain.tensorrt.__version__,
         toolchain.gpu,
         triton_config(model),
     )
-    cached = cache / f"{hashlib.sha256(graph + repr(recipe).encode()).hexdigest()}.plan"
+    cached = cache / f"{hashlib.sha256(graph + repr(cache_key).encode()).hexdigest()}.plan"
     is_new = not cached.exists()
     if is_new:
         cache.mkdir(parents=True, exist_ok=True)
@@ -68,10 +68,12 @@ def _build(model: Model, graph: bytes, tensorrt: ModuleType) -> bytes:
     if not parser.parse(graph):
         raise ModelError(f"TensorRT cannot read {model.path}: {parser.get_error(0).desc()}")
     shapes = input_shapes(model.role)
-    least, usual, most = shapes[0], shapes[len(shapes) // 2], shapes[-1]
-    profile = builder.create_optimization_profile()
-    for name in least:
-        profile.set_shape(name, [1, *least[name]], [MAX_BATCH // 2, *usual[name]], [MAX_BATCH, *most[name]])
+    smallest, typical, largest = shapes[0], shapes[len(shapes) // 2], shapes[-1]
+    profile, max_batch = builder.create_optimization_profile(), BATCHING.max_batch_size
+    for name in smallest:
+        profile.set_shape(
+            name, [1, *smallest[name]], [max_batch // 2, *typical[name]], [max_batch, *largest[name]]
+        )
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
     engine = builder.build_serialized_network(network, config)
@@ -81,7 +83,7 @@ def _build(model: Model, graph: bytes, tensorrt: ModuleType) -> bytes:
 
 
 def _first_gpu() -> str:
-    """The name of the CUDA device that TensorRT builds for."""
+    """Return the name of the CUDA device that TensorRT builds for."""
     missing = ModelError("no NVIDIA GPU was found; build the engines on the machine where Triton will run")
     try:
         driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")

@@ -11,13 +11,13 @@ from facesr.core.errors import ModelError
 
 
 def half_precision(path: Path) -> onnx.ModelProto:
-    """Inputs and the output keep their types. The weights are stored as float16 already."""
+    """Return the model in float16. Its inputs and outputs keep their types."""
     try:
         model = onnx.load_from_string(path.read_bytes())
     except DecodeError as error:
         raise ModelError(f"{path} is not an ONNX model from `facesr export`") from error
     graph = model.graph
-    # ONNX wants a resize's scales in float32, whatever it resizes.
+    # ONNX requires float32 for the scales of a Resize node, whatever it resizes.
     scales = {name for node in graph.node if node.op_type == "Resize" for name in node.input[1:]}
     for node in reversed(graph.node):
         if scales.intersection(node.output):
@@ -30,15 +30,19 @@ def half_precision(path: Path) -> onnx.ModelProto:
                 halved = numpy_helper.to_array(attribute.t).astype(np.float16)
                 attribute.t.CopyFrom(numpy_helper.from_array(halved))
 
-    # TensorRT takes uint8 only straight into a cast.
-    ends = {port.name: f"{port.name}.float16" for port in (*graph.input, *graph.output)}
+    # TensorRT accepts a uint8 input only if it goes straight into a Cast node.
+    inner_names = {port.name: f"{port.name}.float16" for port in (*graph.input, *graph.output)}
     for node in graph.node:
-        node.input[:] = [ends.get(name, name) for name in node.input]
-        node.output[:] = [ends.get(name, name) for name in node.output]
+        node.input[:] = [inner_names.get(name, name) for name in node.input]
+        node.output[:] = [inner_names.get(name, name) for name in node.output]
     for port in graph.input:
-        graph.node.insert(0, helper.make_node("Cast", [port.name], [ends[port.name]], to=TensorProto.FLOAT16))
+        graph.node.insert(
+            0, helper.make_node("Cast", [port.name], [inner_names[port.name]], to=TensorProto.FLOAT16)
+        )
     for port in graph.output:
-        graph.node.append(helper.make_node("Cast", [ends[port.name]], [port.name], to=TensorProto.FLOAT))
+        graph.node.append(
+            helper.make_node("Cast", [inner_names[port.name]], [port.name], to=TensorProto.FLOAT)
+        )
     del graph.value_info[:]
     onnx.checker.check_model(model, full_check=True)
     return model

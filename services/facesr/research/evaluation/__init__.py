@@ -1,0 +1,1 @@
+"""Measures quality against ground truth, and speed beside other programs."""

@@ -1,6 +1,6 @@
 """The programs that facesr is timed against. Each runs as its own process and imports only what it needs.
 
-python -m facesr.evaluation.baselines decode|opencv|openvino|stills FILE_OR_FOLDER [YUNET_ONNX]
+python -m facesr.research.evaluation.baselines decode|opencv|openvino|stills FILE_OR_FOLDER [YUNET_ONNX]
 """
 
 import sys
@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-_DETECTIONS_PER_S = 5
-
 
 def decode(videos: list[Path]) -> None:
+    """Only decode, on one thread. No program that reads stride frame can be faster."""
     import av
 
     for video in videos:
@@ -22,28 +21,30 @@ def decode(videos: list[Path]) -> None:
 
 
 def opencv(videos: list[Path], onnx: str) -> None:
-    _search(_sampled(videos), onnx)
+    """Detect faces in sampled frames with OpenCV's YuNet."""
+    _detect_faces(_sample_frames(videos), onnx)
 
 
 def stills(pictures: list[Path], onnx: str) -> None:
+    """Detect faces in picture files with OpenCV's YuNet."""
     import cv2
 
-    _search((cv2.imread(str(path)) for path in pictures), onnx)
+    _detect_faces((cv2.imread(str(path)) for path in pictures), onnx)
 
 
 def openvino(videos: list[Path], onnx: str) -> None:
-    """YuNet's network alone, on facesr's runtime. Turning its output into boxes is not counted."""
+    """Run YuNet's network alone on facesr's runtime, with no box decoding or NMS."""
     import cv2
 
     from facesr.models.local import compile_for_cpu
 
     request = compile_for_cpu(Path(onnx), shapes=4)[0].create_infer_request()
-    for bgr in _sampled(videos):
+    for bgr in _sample_frames(videos):
         padded = cv2.copyMakeBorder(bgr, 0, -bgr.shape[0] % 32, 0, -bgr.shape[1] % 32, cv2.BORDER_CONSTANT)
         request.infer([cv2.dnn.blobFromImage(padded)], share_inputs=True, share_outputs=True)
 
 
-def _search(pictures: Iterator[Any], onnx: str) -> None:
+def _detect_faces(pictures: Iterator[Any], onnx: str) -> None:
     import cv2
 
     detector = cv2.FaceDetectorYN.create(onnx, "", (320, 320))
@@ -52,15 +53,15 @@ def _search(pictures: Iterator[Any], onnx: str) -> None:
         detector.detect(bgr)
 
 
-def _sampled(videos: list[Path]) -> Iterator[Any]:
-    """Frames that are skipped get no colour conversion."""
+def _sample_frames(videos: list[Path], frames_per_s: float = 5) -> Iterator[Any]:
+    """Yield about `frames_per_s` BGR frames of each second. The others get no colour conversion."""
     import cv2
 
     for video in videos:
         capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG)
-        every, index = max(1, round(capture.get(cv2.CAP_PROP_FPS) / _DETECTIONS_PER_S)), 0
+        stride, index = max(1, round(capture.get(cv2.CAP_PROP_FPS) / frames_per_s)), 0
         while capture.grab():
-            if index % every == 0:
+            if index % stride == 0:
                 yield capture.retrieve()[1]
             index += 1
 

@@ -1,4 +1,4 @@
-"""Cuts a sharp clip of someone talking as the RTFVE paper does: references first, the call after a gap."""
+"""Cuts a sharp clip of someone talking into references and a video call, as the RTFVE paper does."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -15,44 +15,69 @@ from facesr.core.boxes import Detections
 from facesr.core.settings import Settings
 from facesr.video.container import Video
 
-_REFERENCE_FRAMES = (0, 8, 16)
-_FIRST_FRAME, _FRAMES = 28, 40
-_LEAST_FRAMES = 12
-_LEAST_FACE_PX = 80
-_CONTEXT = 2
+
+@dataclass(frozen=True)
+class CallSettings:
+    reference_frames: tuple[int, ...] = (0, 8, 16)
+    """These frames of the clip become the references."""
+    first_frame: int = 28
+    """The call starts here. The gap keeps a reference from being a near copy of its frames."""
+    max_frames: int = 40
+    min_frames: int = 12
+    """The call has between `min_frames` and `max_frames` frames."""
+    min_face_px: float = 80
+    """A clip whose largest face is smaller is left out."""
+    context: float = 2
+    """The crop's side is this many times the face's size."""
+
+
+CALLS = CallSettings()
 
 
 @dataclass(frozen=True)
 class Call:
+    """Sharp references, and the later frames of the same crop, of the shape (n, height, width, 3)."""
+
     references: list[Pixels]
     frames: Pixels
 
 
-def largest_face(rgb: Pixels, find_faces: Callable[[Pixels], Detections]) -> Floats | None:
-    shrink = max(1.0, min(rgb.shape[:2]) / 200)
+def largest_face(
+    rgb: Pixels, find_faces: Callable[[Pixels], Detections], min_score: float = 0.6, search_px: float = 200
+) -> Floats | None:
+    """Return the box of the largest face that reaches `min_score`, or None.
+
+    To save time, the picture is searched with its shorter side shrunk to `search_px`.
+    """
+    shrink = max(1.0, min(rgb.shape[:2]) / search_px)
     found = find_faces(cv2.resize(rgb, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA))
-    sure = found.xyxy[found.score >= 0.6] * shrink
-    return sure[boxes.area(sure).argmax()] if len(sure) else None
+    confident = found.xyxy[found.score >= min_score] * shrink
+    return confident[boxes.area(confident).argmax()] if len(confident) else None
 
 
-def read_call(path: Path, find_faces: Callable[[Pixels], Detections], face_px: float) -> Call | None:
-    """The largest face and its surroundings, shrunk to `face_px` if larger. None if there is too little."""
+def read_call(
+    path: Path, find_faces: Callable[[Pixels], Detections], face_px: float, settings: CallSettings = CALLS
+) -> Call | None:
+    """Crop the clip around its largest face, and shrink that face to `face_px` if it is larger.
+
+    Return None if the clip is too short, or has no face that is large enough.
+    """
+    first = settings.first_frame
     with closing(Video(path, path.name, Settings()).frames()) as frames:
-        pictures = [frame.picture for frame in islice(frames, _FIRST_FRAME + _FRAMES)]
-    if len(pictures) < _FIRST_FRAME + _LEAST_FRAMES:
+        pictures = [frame.picture for frame in islice(frames, first + settings.max_frames)]
+    if len(pictures) < first + settings.min_frames:
         return None
-    face = largest_face(pictures[_FIRST_FRAME].whole_rgb(), find_faces)
-    if face is None or boxes.size(face) < _LEAST_FACE_PX:
+    face = largest_face(pictures[first].whole_rgb(), find_faces)
+    if face is None or boxes.size(face) < settings.min_face_px:
         return None
     limit = (pictures[0].width, pictures[0].height) * 2
-    region = np.clip(boxes.around(boxes.centre(face), _CONTEXT * boxes.size(face)), 0, limit).astype(int)
-    sides = (boxes.extent(region) * min(1.0, face_px / float(boxes.size(face))) // 8 * 8).astype(int).tolist()
+    roi = np.clip(boxes.around(boxes.centre(face), settings.context * boxes.size(face)), 0, limit).astype(int)
+    sides = (boxes.extent(roi) * min(1.0, face_px / float(boxes.size(face))) // 8 * 8).astype(int).tolist()
     if face_px >= boxes.size(face):
-        region[2:] = region[:2] + sides
+        roi[2:] = roi[:2] + sides
 
-    def cut(index: int) -> Pixels:
-        return cv2.resize(pictures[index].rgb(*region.tolist()), sides, interpolation=cv2.INTER_AREA)
+    def crop(index: int) -> Pixels:
+        return cv2.resize(pictures[index].rgb(*roi.tolist()), sides, interpolation=cv2.INTER_AREA)
 
-    return Call(
-        [cut(i) for i in _REFERENCE_FRAMES], np.stack([cut(i) for i in range(_FIRST_FRAME, len(pictures))])
-    )
+    references = [crop(index) for index in settings.reference_frames]
+    return Call(references, np.stack([crop(index) for index in range(first, len(pictures))]))

@@ -1,4 +1,4 @@
-"""Whether a method harms a large face that has no damage."""
+"""Checks that a method does not harm a large face that has no damage."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,23 +16,24 @@ from facesr.restoration.frame_buffer import CONTEXT
 from facesr.upscaling.methods import Upscaler, upscaler
 from facesr.video.stills import read_still
 
-_LEAST_FACE_PX = 96
 
+def score_clean(pictures: Iterable[Path], method: Upscaler, min_face_px: int = 96) -> list[dict[str, object]]:
+    """Halve each picture's largest face, and enlarge it again from one frame and from seven copies.
 
-def score_clean(pictures: Iterable[Path], method: Upscaler) -> list[dict[str, object]]:
-    """Each picture's largest face is halved, and enlarged again from one frame and from seven copies."""
+    A picture with no face of `min_face_px` or more is left out.
+    """
     finder, bicubic, gains = FaceFinder(), upscaler("bicubic"), []
     for path in pictures:
         rgb = read_still(path).rgb
         faces = finder(rgb).xyxy
-        if boxes.size(faces).max(initial=0) >= _LEAST_FACE_PX:
+        if boxes.size(faces).max(initial=0) >= min_face_px:
             crop = square(rgb, faces[boxes.area(faces).argmax()], CONTEXT)
             truth = crop[: len(crop) // SCALE * SCALE, : crop.shape[1] // SCALE * SCALE]
             small = cv2.resize(truth, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
-            plain = cv2.PSNR(bicubic([small], 0), truth)
-            gains.append([cv2.PSNR(method([small] * n, 0), truth) - plain for n in (1, MAX_FRAMES)])
+            bicubic_db = cv2.PSNR(bicubic([small], 0), truth)
+            gains.append([cv2.PSNR(method([small] * n, 0), truth) - bicubic_db for n in (1, MAX_FRAMES)])
     if not gains:
-        raise InputError(f"none of these pictures has a face of {_LEAST_FACE_PX} px or more")
+        raise InputError(f"none of these pictures has a face of {min_face_px} px or more")
     return [
         {
             "frames": frames,

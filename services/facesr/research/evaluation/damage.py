@@ -1,4 +1,4 @@
-"""What a cheap camera and its encoder do to a picture."""
+"""Simulates the degradations of a cheap camera and its encoder, for training and for evaluation."""
 
 from fractions import Fraction
 from typing import Literal
@@ -12,8 +12,8 @@ from facesr.core.arrays import Pixels, to_pixels
 
 Codec = Literal["h264", "hevc", "mpeg4"]
 _X265_ON_ONE_THREAD = "log-level=none:pools=none:frame-threads=1"
-_X265_LEAST_PX = 64
-"""On smaller frames, x265 writes past its buffers."""
+_X265_MIN_SIDE_PX = 64
+"""On frames with a shorter side, x265 writes past its buffers."""
 
 
 def blur(picture: Pixels, sigma_px: float) -> Pixels:
@@ -21,7 +21,7 @@ def blur(picture: Pixels, sigma_px: float) -> Pixels:
 
 
 def smear(picture: Pixels, length_px: float, angle: float) -> Pixels:
-    """Motion blur along a line through each pixel, so that nothing shifts."""
+    """Add motion blur along a line at `angle` radians. The kernel is centred, so nothing shifts."""
     reach = int(length_px / 2) + 1
     steps = np.linspace(-0.5, 0.5, 4 * reach + 1)[:, None, None] * length_px
     y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
@@ -31,7 +31,7 @@ def smear(picture: Pixels, length_px: float, angle: float) -> Pixels:
 
 
 def noise(pictures: Pixels, sigma: float, rng: Generator) -> Pixels:
-    """Sensor noise, either the same in all three channels or not."""
+    """Add Gaussian sensor noise. Half of the time, it is the same in all three channels."""
     shape = pictures.shape if rng.random() < 0.5 else (*pictures.shape[:-1], 1)
     return to_pixels(pictures + sigma * rng.standard_normal(shape, np.float32))
 
@@ -46,13 +46,13 @@ def grey(picture: Pixels) -> Pixels:
 
 
 def infra_red(picture: Pixels) -> Pixels:
-    """A likeness of night mode, in which skin is pale and smooth: the red channel, lifted."""
+    """Imitate night mode, in which skin is pale and smooth, with a brightened red channel."""
     lifted = to_pixels(255 * (picture[..., 0] / np.float32(255)) ** 0.75)
     return cv2.cvtColor(lifted, cv2.COLOR_GRAY2RGB)
 
 
 def tone_curve(rng: Generator, strength: float) -> Pixels:
-    """A random change of exposure, contrast and white balance, as a table for `cv2.LUT`."""
+    """Return a random change of exposure, contrast and white balance, as a table for `cv2.LUT`."""
     gamma, gain = np.exp(rng.normal(0, 0.3 * strength, 2))
     balance = np.exp(rng.normal(0, 0.08 * strength, 3))
     haze = rng.uniform(0, 0.15 * strength) * (rng.random() < 0.4)
@@ -60,14 +60,18 @@ def tone_curve(rng: Generator, strength: float) -> Pixels:
     return to_pixels(255 * (haze + (1 - haze) * min(gain, 1.25) * balance * level**gamma))
 
 
+def quiet_options(encoder: str) -> dict[str, str]:
+    """Return the options that silence an encoder. Only x265 prints past FFmpeg's log."""
+    return {"x265-params": "log-level=none"} if encoder == "libx265" else {}
+
+
 def transcode(frames: Pixels, codec: Codec, options: dict[str, str]) -> Pixels:
-    """(n, height, width, 3) frames after a round trip through an inter-coded video stream."""
+    """Encode frames of the shape (n, height, width, 3) as inter-coded video, and decode them again."""
     height, width = frames.shape[1:3]
-    if codec == "hevc" and min(height, width) < _X265_LEAST_PX:
-        wanting = [(0, max(_X265_LEAST_PX - side, 0)) for side in (height, width)]
-        return transcode(np.pad(frames, [(0, 0), *wanting, (0, 0)], "edge"), codec, options)[
-            :, :height, :width
-        ]
+    if codec == "hevc" and min(height, width) < _X265_MIN_SIDE_PX:
+        padding = [(0, max(_X265_MIN_SIDE_PX - side, 0)) for side in (height, width)]
+        padded = np.pad(frames, [(0, 0), *padding, (0, 0)], "edge")
+        return transcode(padded, codec, options)[:, :height, :width]
     encoder = av.CodecContext.create(codec, "w")
     encoder.height, encoder.width = height, width
     encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", Fraction(1, 25), 1

@@ -13,25 +13,27 @@ from facesr.core.settings import Settings
 from facesr.research.evaluation.yunet import YuNet
 from facesr.video.container import Video
 
-_PEER_SURE, _PEER_FAINT = 0.7, 0.3
-_SAME_FACE_IOU = 0.3
 
+def compare_with_peer(
+    video: Path, peer_onnx: Path, high_score: float = 0.7, low_score: float = 0.3, min_iou: float = 0.3
+) -> dict[str, int]:
+    """Count the most faces that YuNet gives `high_score` in one frame, and the stills that it confirms.
 
-def compare_with_peer(video: Path, peer_onnx: Path) -> dict[str, int]:
-    """The most faces that YuNet is sure of at once, and how many stills show a face that it sees."""
+    A still is confirmed if, in any of its frames, its box has `min_iou` with a detection of `low_score`.
+    """
     with TemporaryDirectory() as out:
         faces = restore(video, out).faces
-    peer, most = YuNet(peer_onnx, _PEER_FAINT), 0
-    seen: dict[int, Floats] = defaultdict(lambda: np.zeros((0, 4)))
+    peer, most_at_once = YuNet(peer_onnx, low_score), 0
+    peer_boxes: dict[int, Floats] = defaultdict(lambda: np.zeros((0, 4)))
     for frame in Video(video, video.name, Settings()).frames():
         found = peer(frame.picture.whole_rgb())
-        seen[frame.time.index] = found.xyxy
-        most = max(most, int((found.score >= _PEER_SURE).sum()))
-    agreed = sum(
+        peer_boxes[frame.time.index] = found.xyxy
+        most_at_once = max(most_at_once, int((found.score >= high_score).sum()))
+    confirmed = sum(
         any(
-            (boxes.iou(np.array([frame.box]), seen[frame.index]) >= _SAME_FACE_IOU).any()
+            (boxes.iou(np.array([frame.box]), peer_boxes[frame.index]) >= min_iou).any()
             for frame in face.frames
         )
         for face in faces
     )
-    return {"YuNet, most at once": most, "stills": len(faces), "that YuNet sees too": agreed}
+    return {"YuNet, most at once": most_at_once, "stills": len(faces), "that YuNet sees too": confirmed}

@@ -1,62 +1,85 @@
-"""A method's gain over bicubic for each kind of face and of damage, and how it shifts skin tone."""
+"""Breaks down a method's gain over bicubic, and its shift of skin tone, by kind of face and of damage."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from facesr.core.arrays import Floats
-from facesr.research.evaluation.bursts import Attempt
-from facesr.research.evaluation.pictures import skin_colour
+from facesr.research.evaluation.bursts import UpscaledBurst
+from facesr.research.evaluation.image_metrics import skin_colour
 
-_SIZES_PX = (12, 20, 32, 64)
-_RATE_FACTORS = (0, 20, 26, 32)
-_LIGHTNESS = (0, 35, 50, 65)
 _CODECS = {"h264": "H.264", "hevc": "H.265", "mpeg4": "MPEG-4", "jpeg": "JPEG"}
-_LEAST_CHROMA = 2
 
 
-def _band(value: float, starts: tuple[int, ...]) -> tuple[int, str]:
-    at = max(int(np.searchsorted(starts, value, "right")) - 1, 0)
-    return at, f"{starts[at]} to {starts[at + 1] - 1}" if at + 1 < len(starts) else f"{starts[at]} and over"
+@dataclass(frozen=True)
+class GroupBins:
+    """The lower edge of each bin in the table."""
+
+    face_px: tuple[int, ...] = (12, 20, 32, 64)
+    rate_factors: tuple[int, ...] = (0, 20, 26, 32)
+    skin_lightness: tuple[int, ...] = (0, 35, 50, 65)
+    """These are values of CIELAB's L*."""
+    min_chroma: float = 2
+    """Skin with no more CIELAB chroma than this counts as grey, and is not binned by lightness."""
 
 
-def _groups(attempt: Attempt) -> Iterator[tuple[int, int, str]]:
-    """Each with its place in the table. Size and codec come from the notes that `facesr dataset` writes."""
-    notes = attempt.notes
+BINS = GroupBins()
+
+
+class _Group(NamedTuple):
+    """A row of the table. The first two fields sort it."""
+
+    section: int
+    position: int
+    title: str
+
+
+def _binned(section: int, name: str, value: float, edges: tuple[int, ...]) -> _Group:
+    at = max(int(np.searchsorted(edges, value, "right")) - 1, 0)
+    span = f"{edges[at]} to {edges[at + 1] - 1}" if at + 1 < len(edges) else f"{edges[at]} and over"
+    return _Group(section, at, f"{name}: {span}")
+
+
+def _groups_of(burst: UpscaledBurst, bins: GroupBins) -> Iterator[_Group]:
+    """Yield the burst's groups. Its size and codec come from the notes that `facesr dataset` writes."""
+    notes = burst.notes
     if notes.get("face_px", "").isdecimal():
-        at, words = _band(int(notes["face_px"]), _SIZES_PX)
-        yield 0, at, f"Face, px: {words}"
+        yield _binned(0, "Face, px", int(notes["face_px"]), bins.face_px)
     if notes.get("codec") in ("h264", "hevc") and notes.get("level", "").isdecimal():
-        at, words = _band(int(notes["level"]), _RATE_FACTORS)
-        yield 1, at, f"CRF: {words}"
+        yield _binned(1, "CRF", int(notes["level"]), bins.rate_factors)
     if codec := _CODECS.get(notes.get("codec", "")):
-        yield 2, 0, codec
-    lightness, *colour = skin_colour(attempt.label)
-    at, words = _band(lightness, _LIGHTNESS)
-    yield (3, at, f"Skin, L*: {words}") if np.hypot(*colour) > _LEAST_CHROMA else (4, 0, "Grey or infra-red")
+        yield _Group(2, 0, codec)
+    lightness, *colour = skin_colour(burst.label)
+    if np.hypot(*colour) > bins.min_chroma:
+        yield _binned(3, "Skin, L*", lightness, bins.skin_lightness)
+    else:
+        yield _Group(4, 0, "Grey or infra-red")
 
 
 def _signed(values: Floats) -> str:
     return " ".join(f"{value:+.1f}" for value in values)
 
 
-def by_group(made: Iterable[Attempt], method: str) -> list[dict[str, object]]:
-    gathered: dict[tuple[int, int, str], list[Floats]] = {}
-    for attempt in made:
-        ours, plain = attempt.made[method], attempt.made["bicubic"]
-        gain = cv2.PSNR(ours, attempt.label) - cv2.PSNR(plain, attempt.label)
-        shifts = [skin_colour(picture) - skin_colour(attempt.label) for picture in (ours, plain)]
-        for group in _groups(attempt):
-            gathered.setdefault(group, []).append(np.hstack([gain, *shifts]))
+def by_group(bursts: Iterable[UpscaledBurst], method: str, bins: GroupBins = BINS) -> list[dict[str, object]]:
+    """Return a table's row for each group. The bursts must hold the outputs of `method` and of bicubic."""
+    samples: dict[_Group, list[Floats]] = {}
+    for burst in bursts:
+        output, bicubic = burst.outputs[method], burst.outputs["bicubic"]
+        gain_db = cv2.PSNR(output, burst.label) - cv2.PSNR(bicubic, burst.label)
+        shifts = [skin_colour(picture) - skin_colour(burst.label) for picture in (output, bicubic)]
+        for group in _groups_of(burst, bins):
+            samples.setdefault(group, []).append(np.hstack([gain_db, *shifts]))
     return [
         {
-            "group": group[2],
+            "group": group.title,
             "bursts": len(rows),
             "over bicubic, dB": f"{np.mean(rows, axis=0)[0]:+.2f}",
             "worse than bicubic": sum(row[0] < 0 for row in rows),
             "skin from the truth, L* a* b*": _signed(np.mean(rows, axis=0)[1:4]),
             "bicubic's": _signed(np.mean(rows, axis=0)[4:]),
         }
-        for group, rows in sorted(gathered.items())
+        for group, rows in sorted(samples.items())
     ]

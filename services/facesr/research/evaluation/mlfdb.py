@@ -1,4 +1,4 @@
-"""The MLFDB paper's Tables 2 and 3, and its contact sheet."""
+"""Builds the MLFDB paper's Tables 2 and 3, and its contact sheet."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from facesr.core.arrays import Pixels
-from facesr.research.evaluation.bursts import Attempt, Scores, identity_columns
+from facesr.research.evaluation.bursts import Scores, UpscaledBurst, identity_columns
 
 Table = Mapping[str, Mapping[str, float]]
-"""By method, then by column."""
+"""A cell is `table[method][column]`."""
 
 _HIGHER_IS_BETTER = ("SSIM", "PSNR")
 _SUMMED = ("SSIM", "MSE", "PSNR", "sharpness", "FR rate (shared)", "FR failed")
@@ -17,7 +17,7 @@ _CELL_PX, _HEADING_PX = 128, 36
 
 
 def means(scores: Scores) -> Table:
-    """Table 2."""
+    """Return Table 2, which holds each method's mean scores."""
     identity = identity_columns(scores)
     return {
         method: {name: float(rows[name].mean()) for name in _SUMMED[:4]} | identity[method]
@@ -26,7 +26,7 @@ def means(scores: Scores) -> Table:
 
 
 def penalties(table: Table) -> Table:
-    """Table 3: each column from 0 for the best method to 1 for the worst, and their sum."""
+    """Return Table 3, which scales each column from 0 for the best to 1 for the worst, and sums them."""
     values = np.abs([[row[name] for name in _SUMMED] for row in table.values()])
     values *= [-1 if name in _HIGHER_IS_BETTER else 1 for name in _SUMMED]
     scaled = np.nan_to_num((values - values.min(axis=0)) / np.maximum(np.ptp(values, axis=0), 1e-12))
@@ -36,8 +36,8 @@ def penalties(table: Table) -> Table:
     }
 
 
-def contact_sheet(shown: Sequence[Attempt]) -> Pixels:
-    """A row for each burst: every method, then the label."""
+def contact_sheet(bursts: Sequence[UpscaledBurst]) -> Pixels:
+    """Draw a row for each burst, with every method's output and then the label."""
 
     def heading(label: str) -> Pixels:
         strip = np.full((_HEADING_PX, _CELL_PX, 3), 255, np.uint8)
@@ -48,7 +48,7 @@ def contact_sheet(shown: Sequence[Attempt]) -> Pixels:
     def cell(rgb: Pixels) -> Pixels:
         return cv2.resize(rgb, (_CELL_PX, _CELL_PX), interpolation=cv2.INTER_NEAREST)
 
-    rows = [[cell(rgb) for rgb in (*attempt.made.values(), attempt.label)] for attempt in shown]
+    rows = [[cell(rgb) for rgb in (*burst.outputs.values(), burst.label)] for burst in bursts]
     return np.vstack(
-        [np.hstack(row) for row in ([heading(label) for label in (*shown[0].made, "truth")], *rows)]
+        [np.hstack(row) for row in ([heading(label) for label in (*bursts[0].outputs, "truth")], *rows)]
     )

@@ -11,34 +11,39 @@ from facesr.cases.manifest import FaceRecord
 from facesr.core import boxes
 from facesr.core.records import FrameRecord
 
-_SAME_FACE_IOU = 0.3
-_HIDDEN_SHARE = 0.5
-
 
 @dataclass(frozen=True)
 class Sighting:
+    """One person's true box in one frame."""
+
     person: str
     box: list[float]
     covered: float
+    """This share of the face is occluded."""
 
 
 def read_truth(path: Path) -> dict[int, list[Sighting]]:
-    """By frame, from a JSON line a face a frame: `frame`, `person`, `box` and `covered`."""
+    """Return the sightings by frame index. Each line of JSON has `frame`, `person`, `box` and `covered`."""
     truth = defaultdict(list)
     for row in map(json.loads, path.read_text().splitlines()):
         truth[row["frame"]].append(Sighting(row["person"], row["box"], row["covered"]))
     return dict(truth)
 
 
-def people_in(frame: FrameRecord, truth: dict[int, list[Sighting]]) -> set[str]:
-    """Whose face the box shows: the best match, and whoever is in front if that one is mostly hidden."""
+def people_in(
+    frame: FrameRecord, truth: dict[int, list[Sighting]], min_iou: float = 0.3, max_covered: float = 0.5
+) -> set[str]:
+    """Return whose face the frame's box shows: the person with the highest IoU, if that reaches `min_iou`.
+
+    If more than `max_covered` of her face is occluded, the box also shows everyone else whom it overlaps.
+    """
     present = truth.get(frame.index, [])
-    overlap = boxes.iou(np.array([frame.box]), np.array([s.box for s in present]).reshape(-1, 4))[0]
-    if overlap.max(initial=0) < _SAME_FACE_IOU:
+    ious = boxes.iou(np.array([frame.box]), np.array([each.box for each in present]).reshape(-1, 4))[0]
+    if ious.max(initial=0) < min_iou:
         return set()
-    best = present[overlap.argmax()]
-    if best.covered > _HIDDEN_SHARE:
-        return {sighting.person for sighting, shared in zip(present, overlap, strict=True) if shared > 0}
+    best = present[ious.argmax()]
+    if best.covered > max_covered:
+        return {sighting.person for sighting, iou in zip(present, ious, strict=True) if iou > 0}
     return {best.person}
 
 
@@ -47,6 +52,7 @@ def people_shown(face: FaceRecord, truth: dict[int, list[Sighting]]) -> set[str]
 
 
 def score_scene(faces: list[FaceRecord], truth: dict[int, list[Sighting]]) -> Counter[str]:
+    """Count the people, those with a still, and the stills that are mixed, of no face, or repeats."""
     shown = [people_shown(face, truth) for face in faces]
     single = [person for people in shown if len(people) == 1 for person in people]
     return Counter(

@@ -1,4 +1,4 @@
-"""Times whole processes beside the peer. Needs Linux, to keep a process to one core."""
+"""Times whole processes beside the peer, OpenCV with YuNet. It needs Linux, to pin a process to a core."""
 
 import os
 import statistics
@@ -17,8 +17,8 @@ from facesr.research.evaluation import baselines
 
 FACESR = (sys.executable, "-m", "facesr")
 BASELINE = (sys.executable, "-m", baselines.__name__)
-_PEAK = ("time", "--format=%M")
-"""GNU time. The peak that the kernel gives for a child of this process would count this process's own."""
+_GNU_TIME = ("time", "--format=%M")
+"""GNU time gives the peak memory. The kernel's figure for a direct child would include this process's."""
 
 
 @dataclass(frozen=True)
@@ -28,24 +28,28 @@ class Cost:
 
 
 def measure(command: Sequence[str | Path], one_core: bool = False) -> Cost:
+    """Run a command, and return its wall time and peak resident memory."""
     pinned = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))) if one_core else ()
     # The `facesr` command sets such limits for itself, and a peer must not inherit them.
     unlimited = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     started = time.perf_counter()
     with TemporaryFile("w+") as log:
         status = subprocess.call(
-            [*_PEAK, *pinned, *command], stdout=subprocess.DEVNULL, stderr=log, env=unlimited
+            [*_GNU_TIME, *pinned, *command], stdout=subprocess.DEVNULL, stderr=log, env=unlimited
         )
         wall_s = time.perf_counter() - started
         log.seek(0)
-        said = log.read().strip()
+        stderr_text = log.read().strip()
     if status:
-        raise FacesrError(f"a timed program failed: {said[-300:]}")
-    return Cost(wall_s, int(said.split()[-1]) * 1024 / 1e6)
+        raise FacesrError(f"a timed program failed: {stderr_text[-300:]}")
+    return Cost(wall_s, int(stderr_text.split()[-1]) * 1024 / 1e6)
 
 
 def compare_on(footage: Path, peer_onnx: Path, rounds: int, brief: bool = False) -> dict[str, object]:
-    """A table's row of median wall seconds. The programs take turns, so that drift hits all alike."""
+    """Return a table's row of median wall seconds. `brief` leaves out the peer's runs on one core.
+
+    The programs take turns, so that a drift in the machine's speed affects all alike.
+    """
     footage, costs = footage.absolute(), defaultdict[str, list[Cost]](list)
     for _ in range(rounds):
         for cores, one_core in (("one core", True), ("all", False)):
@@ -70,7 +74,8 @@ def compare_on(footage: Path, peer_onnx: Path, rounds: int, brief: bool = False)
     return {
         "footage": footage.name,
         **{
-            it: f"{statistics.median(c.wall_s for c in costs[it]):.2f}" if costs[it] else "" for it in columns
+            name: f"{statistics.median(cost.wall_s for cost in costs[name]):.2f}" if costs[name] else ""
+            for name in columns
         },
         "peak MB": round(max(cost.peak_mb for cost in costs["facesr, all"])),
         "stills": stills,

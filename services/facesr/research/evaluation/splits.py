@@ -1,4 +1,4 @@
-"""Which pictures are for testing, which for validation and which for training."""
+"""Splits the data sets into training, validation and test pictures, by a hash of their names."""
 
 import hashlib
 from pathlib import Path
@@ -13,18 +13,18 @@ def _digest(name: str) -> bytes:
 
 
 def held_out(name: str) -> bool:
-    """True for one name in 16: the pictures or people that settings are chosen on."""
+    """Return True for one name in 16. These pictures or people are the validation set."""
     return _digest(name)[1] % 16 == 0
 
 
 def wider_split(image: Path) -> Split:
-    """The split of a WIDER val picture. A quarter is for testing, by the hash of its name."""
+    """Return the split of a WIDER val picture. A quarter of them are for testing."""
     if _digest(image.stem)[0] % 4 == 0:
         return "test"
     return "validation" if held_out(image.stem) else "train"
 
 
 def fddb_test_images(folds: Path) -> set[str]:
-    """Names in folds 9 and 10, such as `2002/08/11/big/img_591`."""
+    """Return the names in folds 9 and 10, such as `2002/08/11/big/img_591`."""
     lists = (folds / f"FDDB-fold-{fold}.txt" for fold in FDDB_TEST_FOLDS)
     return {name for path in lists for name in path.read_text().split()}

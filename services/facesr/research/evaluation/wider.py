@@ -1,4 +1,4 @@
-"""Average precision on WIDER FACE val by the official protocol (Yang et al., 2016)."""
+"""Computes average precision on WIDER FACE val by the official protocol (Yang et al., 2016)."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ class Truth:
     image: Path
     xyxy: Floats
     counted: dict[str, Indices]
-    """By level, which faces count. Finding any other is neither right nor wrong."""
+    """For each level, a mask of the faces that count. A detection of any other face is ignored."""
 
 
 def read_truth(images: Path, lists: Path, split: Split) -> list[Truth]:
-    """`lists` holds the official `wider_easy_val.mat` and its fellows."""
+    """Read a split's ground truth. `lists` holds the official `wider_{easy,medium,hard}_val.mat`."""
     try:
         tables = {level: loadmat(str(lists / f"wider_{level}_val.mat")) for level in LEVELS}
     except OSError as error:
@@ -55,11 +55,11 @@ def average_precision(results: list[tuple[Truth, Detections]], level: str) -> fl
         # The protocol counts a box's last pixel as inside it.
         overlap = boxes.iou(found.xyxy + (0, 0, 1, 1), truth.xyxy + (0, 0, 1, 1))
         nearest, matched = overlap.argmax(axis=1), overlap.max(axis=1) >= 0.5
-        first = np.zeros(len(found), bool)
-        first[np.flatnonzero(matched)[np.unique(nearest[matched], return_index=True)[1]]] = True
-        judged = ~matched | truth.counted[level][nearest]
-        scores.append(found.score[judged])
-        hits.append(first[judged])
+        is_first_match = np.zeros(len(found), bool)
+        is_first_match[np.flatnonzero(matched)[np.unique(nearest[matched], return_index=True)[1]]] = True
+        scored = ~matched | truth.counted[level][nearest]
+        scores.append(found.score[scored])
+        hits.append(is_first_match[scored])
     ranked = np.concatenate(hits)[np.argsort(-np.concatenate(scores), kind="stable")]
     precision = np.cumsum(ranked) / np.arange(1, len(ranked) + 1)
     envelope = np.maximum.accumulate(precision[::-1])[::-1]
@@ -69,14 +69,14 @@ def average_precision(results: list[tuple[Truth, Detections]], level: str) -> fl
 def score_detector(
     truths: Iterable[Truth], find_faces: Callable[[Pixels], Detections], degraded: bool = False
 ) -> dict[str, float]:
-    def found_in(rgb: Pixels) -> Detections:
-        return find_faces(_halved_and_compressed(rgb)).moved(2.0) if degraded else find_faces(rgb)
+    def detect(rgb: Pixels) -> Detections:
+        return find_faces(_halve_and_compress(rgb)).moved(2.0) if degraded else find_faces(rgb)
 
-    results = [(truth, found_in(read_still(truth.image).rgb)) for truth in truths]
+    results = [(truth, detect(read_still(truth.image).rgb)) for truth in truths]
     return {level: round(average_precision(results, level), 3) for level in LEVELS}
 
 
-def _halved_and_compressed(rgb: Pixels) -> Pixels:
-    whole_cells = rgb[: rgb.shape[0] // 4 * 4, : rgb.shape[1] // 4 * 4]
-    half = cv2.resize(whole_cells, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+def _halve_and_compress(rgb: Pixels) -> Pixels:
+    even_when_halved = rgb[: rgb.shape[0] // 4 * 4, : rgb.shape[1] // 4 * 4]
+    half = cv2.resize(even_when_halved, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return damage.transcode(half[None], "h264", {"crf": "32"})[0]

@@ -1,4 +1,4 @@
-"""YuNet (Wu et al., 2023) through OpenCV: the peer in benchmarks, and a teacher in training."""
+"""Runs YuNet (Wu et al., 2023) through OpenCV. It is the peer in benchmarks, and a teacher in training."""
 
 from pathlib import Path
 
@@ -11,9 +11,9 @@ from facesr.core.errors import ModelError
 
 
 class YuNet:
-    def __init__(self, onnx_path: Path, min_score: float) -> None:
+    def __init__(self, onnx_path: Path, min_score: float, nms_iou: float = 0.45) -> None:
         try:
-            self._network = cv2.FaceDetectorYN.create(str(onnx_path), "", (320, 320), min_score, 0.45)
+            self._network = cv2.FaceDetectorYN.create(str(onnx_path), "", (320, 320), min_score, nms_iou)
         except cv2.error as error:
             raise ModelError(f"{onnx_path} is not a YuNet ONNX file") from error
 

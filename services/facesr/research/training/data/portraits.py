@@ -14,7 +14,7 @@ from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError
 from facesr.core.settings import Settings
-from facesr.research.evaluation.pictures import ssim
+from facesr.research.evaluation.image_metrics import ssim
 from facesr.research.training.data.labelled import TEACHER_SURE, FindFaces
 from facesr.video.container import Video
 from facesr.video.stills import is_still, read_still

@@ -18,7 +18,7 @@ def enhance(
         bool, typer.Option(description="Give it sharp references from each clip's start.")
     ] = True,
 ) -> None:
-    """The gain of `enhance` on H.264 and H.265 at CRF 36, 40 and 44."""
+    """Measure the gain of `enhance` on H.264 and H.265 at CRF 36, 40 and 44."""
     from facesr.research.evaluation.enhancing import score_enhancer
 
     print_table(score_enhancer(videos, enhancer, references))
@@ -26,13 +26,13 @@ def enhance(
 
 def yale(
     folders: Annotated[
-        list[Path], typer.Argument(description="Folders with Yale A's subject01.happy and its fellows.")
+        list[Path], typer.Argument(description="Folders of Yale A's pictures, such as subject01.happy.")
     ],
     splits: Annotated[
         int, typer.Option(ge=1, description="Random choices of the gallery to average over.")
     ] = 3,
 ) -> None:
-    """The Enhanced LFD paper's table: the percentage recognised under twelve degradations."""
+    """Measure how many faces Enhanced LFD recognises under its paper's twelve degradations."""
     from facesr.research.evaluation.yale import read_yale, score_yale
 
     table = score_yale(*read_yale(folders), splits)
