@@ -87,7 +87,7 @@ def install(venv: Path, name: str, *requirement: str) -> bool:
     if f"{fingerprint} {name}" in installed:
         return True
     say(f"Installing {name} into {venv}. This happens once, and can take a few minutes.")
-    pip = [python_in(venv), "-I", "-m", "pip", "install", "--quiet", "--quiet", "--no-compile"]
+    pip = [python_in(venv), "-I", "-m", "pip", "install", "--quiet", "--quiet"]
     pip += ["--only-binary", ":all:", "--no-binary", PUBLISHED_WITHOUT_WHEELS]
     (venv / RECEIPT).unlink()
     status = subprocess.call([*pip, "--constraint", "constraints.txt", *requirement], cwd=ROOT, stdout=2)

@@ -99,16 +99,19 @@ def test_merging_keeps_a_box_near_every_candidate_best_first(seed, count):
 
 @given(st.lists(st.lists(st.floats(0.1, 1), min_size=1, max_size=30), min_size=1, max_size=4))
 def test_a_burst_is_good_bounded_and_from_one_run(runs):
-    buffer, rng, run_of = FrameBuffer(), np.random.default_rng(0), []
+    best, rng, run_of = None, np.random.default_rng(0), []
     for number, qualities in enumerate(runs):
+        buffer = FrameBuffer()
+        buffer.best = best
         for quality in qualities:
-            moment = FrameTime(len(run_of), len(run_of) / 25, len(run_of) / 25)
+            time = FrameTime(len(run_of), len(run_of) / 25, len(run_of) / 25)
             rgb = rng.integers(0, 256, (8, 8, 3), np.uint8)
-            buffer.add(FaceCrop(moment, np.array([1, 1, 7, 7]), (0, 0, 8, 8), rgb, False, 1, quality))
+            buffer.add(FaceCrop(time, np.array([1, 1, 7, 7]), (0, 0, 8, 8), rgb, False, 1, quality))
             run_of.append(number)
-        buffer.end_run()
+        buffer.update_best()
+        best = buffer.best
 
-    indices = [view.time.index for view in buffer.best.crops]
+    indices = [crop.time.index for crop in buffer.best.crops]
     assert len({run_of[index] for index in indices}) == 1
     assert len(set(indices)) == len(indices) <= 7
     assert buffer.best.crops[0].quality >= 0.8 * max(map(max, runs)) - 1e-9

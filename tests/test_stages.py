@@ -13,9 +13,10 @@ from facesr.detection.nms import nms
 from facesr.models import anchors
 from facesr.models.catalogue import find_model
 from facesr.models.local import LocalRuntime, compile_for_cpu
-from facesr.restoration import restorer as restorer_module
 from facesr.restoration.align import align
 from facesr.restoration.fuse import fuse
+from facesr.restoration.restorer import Restorer
+from facesr.restoration.settings import RestorerSettings
 from facesr.restoration.still import aligned
 from footage import EILEEN, GRACE
 
@@ -28,7 +29,7 @@ def head(person=EILEEN, x=0.0, y=0.0, size_px=28):
 
 @pytest.fixture(scope="module")
 def restorer():
-    return restorer_module.Restorer(LocalRuntime(find_model("restorer", "unet-geu2")))
+    return Restorer(LocalRuntime(find_model("restorer", "unet-geu2")))
 
 
 @given(st.floats(-3, 3), st.floats(-3, 3), st.sampled_from([20, 30, 110]))
@@ -66,13 +67,13 @@ def test_the_restorer_takes_any_size_and_number_of_frames(restorer, count, shape
     assert cv2.PSNR(restored, stack[0]) > 20
 
 
-def test_tiles_leave_no_seam(restorer, monkeypatch):
+def test_tiles_leave_no_seam(restorer):
     _, stack = aligned([head(size_px=130), head(x=0.5, size_px=130)], 0)
 
     tiled = restorer(stack)
 
-    monkeypatch.setattr(restorer_module, "_TILE_PX", 1024)
-    assert np.abs(tiled.astype(int) - restorer(stack)).max() <= 3
+    whole = Restorer(restorer.runtime, RestorerSettings(tile_px=1024))(stack)
+    assert np.abs(tiled.astype(int) - whole).max() <= 3
 
 
 def test_the_restorer_does_not_shift_skin_tone(restorer):

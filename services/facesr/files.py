@@ -18,6 +18,16 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise OutputError(f"{folder}: cannot write there ({error.strerror})") from error
 
 
+def replace_file(path: Path, data: bytes) -> None:
+    """Write a file so that, wherever the writing stops, it holds either the old data or the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 def check_new(*paths: Path) -> None:
     if taken := next((path for path in paths if path.exists()), None):
         raise OutputError(f"{taken} already exists; choose another place")
@@ -29,5 +39,5 @@ def file_sha256(path: Path) -> str:
 
 
 def printable(name: str | Path) -> str:
-    """A file name as valid Unicode, whatever bytes the file system holds."""
+    """Return a file name as valid Unicode, whatever bytes the file system holds."""
     return os.fsencode(name).decode(errors="backslashreplace")

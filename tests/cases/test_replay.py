@@ -41,9 +41,9 @@ def test_any_frame_is_read_again_exactly(tmp_path, walk, name, options, seeks):
     video = Video(path, name, settings)
     frames = list(video.frames())
     replay = Replay(path, video.record, settings)
-    replay.entries = replay.index_keyframes()
+    replay.keyframes = replay.index_keyframes()
 
-    assert seeks in (None, bool(replay.entries))
+    assert seeks in (None, bool(replay.keyframes))
     for first in (0, 11, 12, 25, 50, 73):
         wanted = [frame for frame in frames if first <= frame.time.index <= first + 3]
         for again, frame in zip(replay.between(first, first + 3), wanted, strict=True):

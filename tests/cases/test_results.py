@@ -32,10 +32,9 @@ def test_a_folder_that_another_run_has_claimed_is_left_alone(tmp_path, clip):
     assert (tmp_path / "faces" / "mine.png").read_text() == "keep"
 
 
-def test_an_interrupted_run_takes_back_only_its_own_files(tmp_path, clip):
+def test_a_run_that_is_interrupted_before_any_face_takes_back_only_its_own_files(tmp_path, clip):
     def interrupt(progress):
-        if progress.faces:
-            raise KeyboardInterrupt
+        raise KeyboardInterrupt
 
     (tmp_path / "notes.txt").write_text("keep")
     (tmp_path / "again.mp4").write_bytes(clip.read_bytes())
@@ -45,7 +44,7 @@ def test_an_interrupted_run_takes_back_only_its_own_files(tmp_path, clip):
         facesr.restore([clip, tmp_path / "again.mp4"], tmp_path, on_progress=interrupt)
 
     assert contents(tmp_path) == before
-    assert not (tmp_path / "faces").exists()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["again.mp4", "notes.txt"]
 
 
 def test_a_stopped_run_keeps_its_faces_and_says_that_it_stopped(tmp_path, clip):

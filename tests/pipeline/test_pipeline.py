@@ -8,18 +8,12 @@ import pytest
 from PIL import Image
 
 import facesr
+from driving import as_frames, events_of, faces_in
 from facesr.core.boxes import Detections
-from facesr.core.frames import Frame, FrameTime, Picture
 from facesr.demo.scene import Walker, draw, room
-from facesr.detection.detector import Detector
-from facesr.models.catalogue import find_model
-from facesr.models.local import LocalRuntime
-from facesr.pipeline.source_pipeline import passages_in
+from facesr.pipeline.driver import step
+from facesr.pipeline.source_pipeline import SourcePipeline
 from footage import EILEEN, GRACE, HEIGHT, WALKER, WIDTH, film, shows, write_video
-
-
-def as_frames(pictures, fps=25):
-    return [Frame(Picture.from_rgb(rgb), FrameTime(i, i / fps, i / fps)) for i, rgb in enumerate(pictures)]
 
 
 def test_one_person_gives_one_face_with_three_pictures(restore, clip):
@@ -168,14 +162,13 @@ def test_grey_stays_grey(restore, tmp_path, walk):
 
 def test_someone_who_lingers_gets_an_early_still_and_ends_with_one(restore, tmp_path):
     pictures = film([Walker(EILEEN, (0, 100, 70, 20), (4, 160, 80, 60))], 4, fps=10)
-    detector = Detector(LocalRuntime(find_model("detector", "small")))
 
-    passages = list(passages_in(as_frames(pictures, 10), detector, facesr.Settings(linger_s=1), live=True))
+    stills = faces_in(events_of(as_frames(pictures, 10), facesr.Settings(linger_s=1), kind="camera"))
 
-    assert len(passages) >= 2
-    assert {passage.number for passage in passages} == {1}
-    assert passages[0].last_time_s < 1.5
-    assert [passage.final for passage in passages] == [False] * (len(passages) - 1) + [True]
+    assert len(stills) >= 2
+    assert {still.number for still in stills} == {1}
+    assert stills[0].details.last_time_s < 1.5
+    assert [still.final for still in stills] == [False] * (len(stills) - 1) + [True]
     (face,) = restore(write_video(tmp_path / "stay.mp4", pictures, 10), linger_s=1).faces
     assert face.last_time_s > 3.5
     assert len(list(restore.out.glob("faces/*"))) == 3
@@ -184,13 +177,12 @@ def test_someone_who_lingers_gets_an_early_still_and_ends_with_one(restore, tmp_
 def test_the_detector_is_shown_only_what_moves():
     background = room(640, 384)
     frames = as_frames([background] * 25 + [draw(background, [WALKER], 0.5)] * 7)
-    looks = []
+    pipeline, passes = SourcePipeline(facesr.Settings()), []
 
-    list(
-        passages_in(frames, lambda regions, _: looks.append(regions) or Detections.empty(), facesr.Settings())
-    )
+    for frame in frames:
+        step(pipeline, frame, lambda regions, _: passes.append(regions) or Detections.empty())
 
-    areas = [sum(region.rgb[..., 0].size for region in regions) / (640 * 384) for regions in looks]
+    areas = [sum(region.rgb[..., 0].size for region in regions) / (640 * 384) for regions in passes]
     assert areas[:-1] == [1, 0, 0, 0]
     assert 0 < areas[-1] < 0.15
 

@@ -1,139 +1,151 @@
-"""Runs the pipeline over several sources at once, and over a long video in legs."""
+"""Drives several sources at once into one result folder."""
 
-from collections import Counter, deque
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from threading import Event, Lock
+from typing import Self
 
-from facesr.cases.folder import ResultFolder
-from facesr.cases.manifest import FaceRecord, FailureRecord
-from facesr.core.bursts import TrackResult
-from facesr.core.concurrency import bounded_map, prefetch, worker_count
+from facesr.cases.manifest import FaceRecord
+from facesr.cases.result_writer import ResultWriter
+from facesr.core.concurrency import worker_count
 from facesr.core.errors import InputError
 from facesr.core.frames import Frame
+from facesr.core.records import Face
 from facesr.core.settings import Settings
-from facesr.files import printable
+from facesr.pipeline.driver import drive
 from facesr.pipeline.engine import Engine
-from facesr.pipeline.segments import LONG_S, Frames, passages_in_legs
-from facesr.pipeline.source_pipeline import passages_in
+from facesr.pipeline.events import Checkpoint, Progressed, SinkEvent
+from facesr.pipeline.segments import Parallelism
 from facesr.video.container import Video
 from facesr.video.reconnect import Reconnecting
 from facesr.video.source import Progress, Source
 
-_FRAMES_AHEAD = 5
+
+@dataclass(frozen=True)
+class Hooks:
+    """How the caller follows a run, and ends it early. The functions are called one at a time."""
+
+    on_progress: Callable[[Progress], None] = lambda _: None
+    on_face: Callable[[FaceRecord], None] = lambda _: None
+    stop: Event = field(default_factory=Event)
+    """Setting this ends the reading, and the run finishes with the faces so far."""
+    describe_error: Callable[[str], str] = str
+    """Rewords the message of a source's failure for the record."""
+
+
+@dataclass(frozen=True)
+class FolderSink:
+    """Puts one source's faces and checkpoints on record as they come."""
+
+    writer: ResultWriter
+    source_number: int
+    on_face: Callable[[FaceRecord], None]
+
+    def take(self, event: SinkEvent) -> None:
+        match event:
+            case Face():
+                self.on_face(self.writer.put_face(self.source_number, event))
+            case Checkpoint():
+                self.writer.put_checkpoint(self.source_number, event)
+            case Progressed():
+                self.writer.put_progress(self.source_number, event.settled_s)
 
 
 class _AbandonedError(Exception):
-    """Ends a thread's work, because another's has failed."""
+    """Ends a thread's work, because the run was interrupted or another thread has failed."""
 
 
 class Batch:
     """A context that leaves no thread at work."""
 
     def __init__(
-        self,
-        sources: list[Source],
-        folder: ResultFolder,
-        engine: Engine,
-        settings: Settings,
-        on_progress: Callable[[Progress], None],
-        on_face: Callable[[FaceRecord], None],
-        stop: Event,
+        self, sources: list[Source], writer: ResultWriter, engine: Engine, settings: Settings, hooks: Hooks
     ) -> None:
-        self._sources, self._folder, self._engine, self._settings = sources, folder, engine, settings
-        self._on_progress, self._on_face, self._stop = on_progress, on_face, stop
-        self._lanes = worker_count()
-        # Apart, because a source waits for its legs and faces.
-        self._pools = {work: ThreadPoolExecutor(self._lanes, work) for work in ("sources", "legs", "faces")}
+        self._sources, self._writer = dict(enumerate(sources, 1)), writer
+        self._engine, self._settings, self._hooks = engine, settings, hooks
+        workers = worker_count()
+        # The pools are separate, because a source waits for its spans.
+        self._source_pool, self._span_pool = (
+            ThreadPoolExecutor(workers, name) for name in ("sources", "spans")
+        )
+        self._parallelism = Parallelism(self._span_pool, workers, decodes_ahead=len(sources) < workers)
         self._lock, self._abandoned = Lock(), False
-        self._reading: dict[int, int] = {}
-        """By their places, the sources in work, each with the frames that have been read of it."""
-        self._counts: Counter[str] = Counter()
+        self._frames_read: dict[int, int] = {}
+        """For each source that is being read, by number."""
+        self._sources_done = 0
+        self._face_ids: set[str] = set()
 
-    def __enter__(self) -> Batch:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._abandoned = True
-        for pool in self._pools.values():
-            pool.shutdown(cancel_futures=True)
+        self._source_pool.shutdown(cancel_futures=True)
+        self._span_pool.shutdown()
 
-    def run(self) -> list[list[FaceRecord] | FailureRecord]:
-        """Each source's faces, or why it could not be read."""
-        runs = [self._pools["sources"].submit(self._restore, place) for place in range(len(self._sources))]
-        for run in as_completed(runs):
+    def run(self) -> None:
+        """Search every source that the folder lacks. One that cannot be read stops no other."""
+        for number, source in self._sources.items():
+            self._writer.add_source(number, source.record)
+        waiting = [number for number in self._sources if not self._writer.is_complete(number)]
+        self._sources_done = len(self._sources) - len(waiting)
+        checkpoints = {number: self._writer.rewind(number) for number in waiting}
+        self._face_ids = self._writer.face_ids
+        for run in as_completed([self._source_pool.submit(self._search, *it) for it in checkpoints.items()]):
             run.result()
-        return [run.result() for run in runs]
 
-    def _restore(self, place: int) -> list[FaceRecord] | FailureRecord:
-        source, found = self._sources[place], dict[int, FaceRecord]()
-        name = source.record.name
-
-        def make(passage: TrackResult) -> None:
-            face = self._folder.put_face(place + 1, name, self._engine.face(passage, self._settings))
-            with self._lock:
-                self._counts["faces"] += passage.number not in found
-                found[passage.number] = face
-                self._on_face(face)
-
-        # A camera's later still replaces an earlier one, so they are made in turn.
-        ahead = 0 if source.record.kind == "camera" else 2 * self._lanes
-        try:
-            if self._stop.is_set():
-                raise InputError(f"{name}: not read, because the run was stopped")
-            with closing(self._passages(place)) as passages:
-                deque(bounded_map(self._pools["faces"], make, passages, ahead), maxlen=0)
-        except InputError as error:
-            return FailureRecord(name=name, error=printable(str(error)))
-        finally:
-            with self._lock:
-                self._reading.pop(place, None)
-                self._counts["sources"] += 1
-        with self._lock:
-            self._report(source, source.record.frames, self._counts["sources"] - 1)
-        return sorted(found.values(), key=lambda face: (face.anchor, face.id))
-
-    def _passages(self, place: int) -> Generator[TrackResult]:
-        source, read, detect = self._sources[place], partial(self._read, place), self._engine.detect
+    def _search(self, number: int, checkpoint: Checkpoint | None) -> None:
+        source, hooks, failure = self._sources[number], self._hooks, None
         if isinstance(source, Video) and source.record.kind == "camera":
-            camera = Reconnecting(source, lambda wait_s: self._stop.wait(wait_s) or self._abandoned)
-            with closing(read(camera)) as frames:
-                yield from passages_in(frames, detect, self._settings, live=True)
-            return
-        with closing(read(source)) as frames:
-            # A video's length is known once it is open.
-            begun = _after(next(frames, None), frames)
-            if isinstance(source, Video) and source.expected_s >= LONG_S:
-                yield from passages_in_legs(source, begun, read, detect, self._pools["legs"])
-            elif len(self._sources) < self._lanes:
-                with closing(prefetch(begun, _FRAMES_AHEAD)) as early:
-                    yield from passages_in(early, detect, self._settings)
-            else:
-                yield from passages_in(begun, detect, self._settings)
+            source = Reconnecting(source, lambda wait_s: hooks.stop.wait(wait_s) or self._abandoned)
+        try:
+            if hooks.stop.is_set():
+                raise InputError(f"{source.record.name}: not read, because the run was stopped")
+            drive(
+                source,
+                FolderSink(self._writer, number, self._count_face),
+                self._engine,
+                self._settings,
+                read=partial(self._read, number, checkpoint.boundary.time.index if checkpoint else 0),
+                parallelism=self._parallelism,
+                checkpoint=checkpoint,
+            )
+        except InputError as error:
+            failure = hooks.describe_error(str(error))
+        self._writer.end_source(number, failure)
+        with self._lock:
+            self._frames_read.pop(number, None)
+            if not failure:
+                self._report(number, source.record.frames)
+            self._sources_done += 1
 
-    def _read(self, place: int, part: Source) -> Frames:
-        with closing(part.frames()) as frames:
+    def _read(self, number: int, first_index: int, span: Source) -> Generator[Frame]:
+        """Yield the frames of a source or of a span of it until a stop. Count those from `first_index`."""
+        with closing(span.frames()) as frames:
             for frame in frames:
                 yield frame
                 if self._abandoned:
                     raise _AbandonedError
                 with self._lock:
-                    done = self._reading.get(place, frame.time.index) + (not frame.time.field)
-                    self._reading[place] = done
-                    if place == min(self._reading):
-                        self._report(self._sources[place], done, self._counts["sources"])
-                if self._stop.is_set():
-                    part.record.ended_early = "stopped on request"
+                    count = self._frames_read.get(number, max(frame.time.index, first_index))
+                    self._frames_read[number] = count + (
+                        frame.time.index >= first_index and not frame.time.field
+                    )
+                    if number == min(self._frames_read):
+                        self._report(number, self._frames_read[number])
+                if self._hooks.stop.is_set():
+                    span.record.ended_early = "stopped on request"
                     return
 
-    def _report(self, source: Source, frames: int, sources_done: int) -> None:
-        counts = sources_done, len(self._sources), frames, source.expected_frames, self._counts["faces"]
-        self._on_progress(Progress(source.record.name, *counts))
+    def _count_face(self, face: FaceRecord) -> None:
+        with self._lock:
+            self._face_ids.add(face.id)
+            self._hooks.on_face(face)
 
-
-def _after(first: Frame | None, rest: Frames) -> Frames:
-    if first:
-        yield first
-    yield from rest
+    def _report(self, number: int, frames: int) -> None:
+        source = self._sources[number]
+        counts = self._sources_done, len(self._sources), frames, source.expected_frames, len(self._face_ids)
+        self._hooks.on_progress(Progress(source.record.name, *counts))

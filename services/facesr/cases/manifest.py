@@ -21,7 +21,7 @@ class ImageRecord(BaseModel):
 
     @property
     def paths(self) -> list[str]:
-        """Of the pictures that exist."""
+        """The paths of the pictures that exist."""
         return [path for _, path in self if path]
 
 
@@ -32,7 +32,7 @@ class _Filing(BaseModel):
 
 
 class Choice(BaseModel):
-    """A person's word over the machine's: other frames for a `face`, or a `box` around a missed one."""
+    """An analyst's correction: other frames for a `face`, or a `box` around a missed one."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -62,6 +62,7 @@ class Revision(BaseModel):
     by: str | None
     """The owner of the API token, where there was one."""
     software: dict[str, str]
+    method: int | None = None
     models: list[ModelRecord]
 
 
@@ -69,14 +70,18 @@ class FaceRecord(FaceDetails, _Filing):
     """A face in a result folder."""
 
     sha256: dict[str, str] = {}
-    """Of each picture's file, by its kind."""
+    """The hash of each picture's file, by its kind."""
     revision: Revision | None = None
     """Set where a person's choice made this face."""
 
 
 class Manifest(BaseModel):
     format: Literal[1] = 1
+    unfinished: bool = False
+    """The run was interrupted. Each source's `ended_early`, or its failure, says what is missing."""
     software: dict[str, str]
+    method: int | None = None
+    """The version of the thresholds and algorithms. Results from before 0.5.0 have none."""
     sources: list[SourceRecord]
     failures: list[FailureRecord]
     """Inputs that could not be read."""
@@ -90,7 +95,7 @@ class Manifest(BaseModel):
         raise NotFoundError(f"the result has no face '{face_id}'")
 
     def source(self, name: str | None) -> SourceRecord:
-        """With no name, the only one."""
+        """Return the source of this name. With no name, return the only one."""
         if name is None and len(self.sources) > 1:
             raise InputError("the result has several sources; name one")
         if found := next((source for source in self.sources if name in (None, source.name)), None):

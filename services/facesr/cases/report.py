@@ -1,8 +1,9 @@
 """Renders `report.html` from a manifest."""
 
+from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
 from facesr.cases.manifest import Manifest
 
@@ -42,20 +43,24 @@ STEPS = (
         (),
     ),
 )
-"""Each with its settings."""
+"""Each step's name, what it does, and the settings that it uses."""
 
 
 def clock(time_s: float) -> str:
-    """Such as 1:02:03.40."""
+    """Format a time as in 1:02:03.40."""
     minutes, hundredths = divmod(round(abs(time_s) * 100), 6000)
     hours, minutes = divmod(minutes, 60)
     return f"{'-' if time_s < 0 else ''}{hours}:{minutes:02d}:{hundredths / 100:05.2f}"
 
 
 def render_report(manifest: Manifest) -> str:
+    return _template().render(manifest=manifest, steps=STEPS)
+
+
+@cache
+def _template() -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["clock"] = clock
-    template = files("facesr.cases").joinpath("report.html.j2").read_text("utf-8")
-    return environment.from_string(template).render(manifest=manifest, steps=STEPS)
+    return environment.from_string(files("facesr.cases").joinpath("report.html.j2").read_text("utf-8"))

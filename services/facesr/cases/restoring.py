@@ -1,16 +1,20 @@
 """The main job: footage to a folder with one still of each person."""
 
+import hashlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from facesr.cases.batch import Batch
-from facesr.cases.folder import ResultFolder
-from facesr.cases.manifest import FaceRecord, FailureRecord, Manifest
-from facesr.core.errors import InputError, NothingReadError
+from facesr.cases.batch import Batch, Hooks
+from facesr.cases.manifest import Manifest
+from facesr.cases.result_writer import ResultWriter
+from facesr.core.errors import InputError
 from facesr.core.settings import Settings
 from facesr.pipeline.engine import Engine, LocalEngine, provenance
+from facesr.video.container import Video
 from facesr.video.inputs import Location, find_sources
+from facesr.video.sequence import Stills
 from facesr.video.source import Progress, Source
 
 
@@ -27,38 +31,41 @@ def restore(
     An input that cannot be read is listed in the manifest's `failures` and the others go on. If
     none can be read, this raises `InputError` and writes nothing. Setting `stop` ends the reading
     and keeps the faces so far. `on_progress` is called from other threads, one at a time.
+
+    If a run over files is interrupted, the same call goes on from its last checkpoint.
     """
-    settings, stop = settings or Settings(), stop or Event()
+    settings = settings or Settings()
     sources = find_sources(inputs, settings)
     if len(sources) > 1 and not settings.max_seconds and any(s.record.kind == "camera" for s in sources):
         raise InputError(
             "inputs are read in turn and a camera never ends; give it alone, or set --max-seconds"
         )
-    with ResultFolder(Path(out)) as folder:
-        manifest = restore_sources(sources, folder, LocalEngine(settings), settings, on_progress, stop)
-        folder.finish(manifest)
-    return manifest
+    hooks = Hooks(on_progress=on_progress, stop=stop or Event())
+    return restore_sources(sources, Path(out), LocalEngine(settings), settings, hooks)
 
 
 def restore_sources(
-    sources: list[Source],
-    folder: ResultFolder,
-    engine: Engine,
-    settings: Settings,
-    on_progress: Callable[[Progress], None],
-    stop: Event,
-    on_face: Callable[[FaceRecord], None] = lambda _: None,
+    sources: list[Source], out: Path, engine: Engine, settings: Settings, hooks: Hooks
 ) -> Manifest:
-    """Put each source's pictures in the folder, and return the manifest that would finish it."""
-    with Batch(sources, folder, engine, settings, on_progress, on_face, stop) as batch:
-        results = batch.run()
-    failures = [result for result in results if isinstance(result, FailureRecord)]
-    if len(failures) == len(sources):
-        raise NothingReadError([failure.error for failure in failures])
-    read = [(it, faces) for it, faces in zip(sources, results, strict=True) if isinstance(faces, list)]
-    return Manifest(
-        **dict(provenance(engine, settings)),
-        sources=[source.record for source, _ in read],
-        failures=failures,
-        faces=[face for _, faces in read for face in faces],
-    )
+    with ResultWriter(out, provenance(engine, settings), _fingerprint(sources)) as writer:
+        with Batch(sources, writer, engine, settings, hooks) as batch:
+            batch.run()
+        return writer.finish()
+
+
+def _fingerprint(sources: list[Source]) -> str | None:
+    """Return a hash that changes if any input file does, without reading them. A camera has none."""
+    digest = hashlib.sha256()
+    for source in sources:
+        if isinstance(source, Stills):
+            paths = source.paths
+        elif isinstance(source, Video) and isinstance(source.location, Path):
+            paths = [source.location]
+        else:
+            return None
+        digest.update(ascii(source.record.name).encode())
+        for path in paths:
+            with suppress(OSError, ValueError):
+                status = path.stat()
+                digest.update(f" {status.st_size} {status.st_mtime_ns}".encode())
+    return digest.hexdigest()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facesr.cases.folder import FACES, ResultFolder, filed, read_manifest
+from facesr.cases.folder import FACES, filed, read_manifest, write_result
 from facesr.cases.manifest import Choice, FaceRecord, Manifest, Revision
 from facesr.cases.recorded_bursts import recorded_burst
 from facesr.cases.source_locator import SourceLocator
@@ -21,9 +21,11 @@ from facesr.core.settings import Settings
 from facesr.files import writing_to
 from facesr.models.catalogue import SHIPPED
 from facesr.pipeline.engine import Engine, LocalEngine, software
+from facesr.pipeline.method import METHOD_VERSION
 from facesr.restoration.fidelity import face_score
 from facesr.restoration.frame_buffer import crop_face
-from facesr.tracking.drawn_box import REACH, burst_around
+from facesr.restoration.settings import SELECTION
+from facesr.tracking.drawn_box import burst_around
 from facesr.video.inputs import Location
 from facesr.video.replay import Replay
 
@@ -43,14 +45,15 @@ def revise(
         if not restorer and manifest.settings.get("restorer") not in SHIPPED["restorer"]:
             raise ModelError("this result was made with your own restorer; name it with --restorer")
         replay = SourceLocator(sources, settings).replay(source_for(manifest, choice))
-        replay.entries = replay.index_keyframes()
+        replay.keyframes = replay.index_keyframes()
         face, revision = revised(manifest, choice, replay, LocalEngine(settings), settings)
         record, files = filed(next(free_ids(manifest)), replay.record.name, face)
         record.revision = revision
         manifest.faces.append(record)
-        result = ResultFolder(folder)
-        result.put_pictures(files)
-        result.finish(manifest)
+        with writing_to(folder):
+            for relative, png in files.items():
+                (folder / relative).write_bytes(png)
+            write_result(folder, manifest)
     return record
 
 
@@ -78,18 +81,18 @@ def revised(
 ) -> tuple[Face, Revision]:
     if choice.face:
         earlier = manifest.face(choice.face)
-        burst, times = _chosen_frames(earlier, choice, replay), (earlier.first_time_s, earlier.last_time_s)
+        burst = _chosen_frames(earlier, choice, replay)
     else:
         burst = _drawn(choice, replay, engine)
-        times = (
-            min(view.time.time_s for view in burst.crops),
-            max(view.time.time_s for view in burst.crops),
-        )
-    face = engine.face(TrackResult(0, 0, *times, burst, True), settings)
+    face = engine.start_face(TrackResult.spanning(burst), settings).result()
     if choice.face:
-        face = replace(face, details=face.details.model_copy(update={"quality": earlier.quality}))
+        inherited = ("quality", "first_time_s", "last_time_s", "first_seen", "last_seen")
+        details = face.details.model_copy(update={name: getattr(earlier, name) for name in inherited})
+        face = replace(face, details=details)
     made = datetime.now(UTC).replace(microsecond=0)
-    return face, Revision(choice=choice, made=made, by=by, software=software(), models=engine.models())
+    return face, Revision(
+        choice=choice, made=made, by=by, software=software(), method=METHOD_VERSION, models=engine.models()
+    )
 
 
 def _chosen_frames(face: FaceRecord, choice: Choice, replay: Replay) -> Burst:
@@ -108,7 +111,11 @@ def _chosen_frames(face: FaceRecord, choice: Choice, replay: Replay) -> Burst:
 
 def _drawn(choice: Choice, replay: Replay, engine: Engine) -> Burst:
     index = replay.index_at(choice.time_s or 0) if choice.frame is None else choice.frame
-    frames = list(replay.between(max(index - REACH, 0), index + REACH)) if index < replay.length else []
+    frames = (
+        list(replay.between(max(index - SELECTION.reach, 0), index + SELECTION.reach))
+        if index < replay.length
+        else []
+    )
     at = next((place for place, frame in enumerate(frames) if frame.time.index == index), None)
     if at is None:
         raise InputError(f"{replay.record.name}: it has no frame {index}")

@@ -112,7 +112,7 @@ class _Check:
         recorded = [model.sha256 for model in restorers]
         restorer = self._load(next((it for it in self._models if it.sha256 in recorded), self._models[0]))
         used = model_record(restorer.runtime)
-        made = make_face(TrackResult(0, 0, 0, 0, burst, True), restorer, self.settings)
+        made = make_face(TrackResult.spanning(burst), restorer, self.settings)
         times = {(view.time.index, view.time.field): view.time.time_s for view in views}
         for frame in face.frames:
             if abs((time_s := times[frame.index, frame.field]) - frame.time_s) > _SAME_TIME_S:

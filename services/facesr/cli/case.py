@@ -1,4 +1,4 @@
-"""Commands on a finished result folder: `revise`, `verify` and `report`."""
+"""Commands on a result folder: `revise`, `verify` and `report`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -67,9 +67,11 @@ def verify(folder: Folder, sources: Sources, restorer: OwnRestorer = None) -> No
 
 
 def report(folder: Folder) -> None:
-    """Write a result folder's report.html again, from its manifest."""
-    from facesr.cases.folder import REPORT, read_manifest
-    from facesr.cases.report import render_report
+    """Write a folder's report.html again. If its run was interrupted, make a result of the faces so far."""
+    from facesr.cases.folder import REPORT
+    from facesr.cases.journalled_folder import write_report
 
-    (folder / REPORT).write_text(render_report(read_manifest(folder)), "utf-8")
+    manifest = write_report(folder)
+    if manifest.unfinished:
+        print(f"The run was interrupted. This unfinished result has {counted(len(manifest.faces), 'face')}.")
     print(f"Open {plain(str(folder / REPORT))}")

@@ -77,7 +77,7 @@ def main() -> None:
     try:
         app(prog_name="facesr")
     except FacesrError as error:
-        complain(str(error))
+        complain(". ".join([str(error), *getattr(error, "__notes__", ())]))
         sys.exit(1)
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Event
+from types import FrameType
 from typing import TYPE_CHECKING
 
 import typer
@@ -24,12 +25,9 @@ def run_and_report(job: Callable[..., Manifest], inputs: Sequence[str | Path], o
 
     show_warnings()
     started, stop = time.monotonic(), Event()
-    if any(is_camera(str(given)) for given in inputs):
-        # A camera has no end, so being told to stop is how its run finishes.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
-    else:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A camera has no end, so being told to stop is how its run finishes.
+    has_camera = any(is_camera(str(given)) for given in inputs)
+    _handle_stop_signals((lambda *_: stop.set()) if has_camera else signal.default_int_handler)
 
     with progress_bar() as show:
 
@@ -43,6 +41,10 @@ def run_and_report(job: Callable[..., Manifest], inputs: Sequence[str | Path], o
             for cause in error.causes:
                 complain(cause)
             raise typer.Exit(1) from None
+        except KeyboardInterrupt as interruption:
+            for advice in getattr(interruption, "__notes__", ()):
+                complain(f"interrupted. {advice}")
+            raise
 
     for source in manifest.sources:
         if source.losses:
@@ -58,3 +60,11 @@ def run_and_report(job: Callable[..., Manifest], inputs: Sequence[str | Path], o
     dropped = any(source.kind == "camera" and source.ended_early for source in manifest.sources)
     if manifest.failures or (dropped and not stop.is_set()):
         raise typer.Exit(1)
+
+
+def _handle_stop_signals(handler: Callable[[int, FrameType | None], None]) -> None:
+    """Treat Ctrl-C, SIGTERM and a closed terminal alike. A run under `nohup` still outlives its terminal."""
+    signal.signal(signal.SIGINT, handler)
+    signal.signal(signal.SIGTERM, handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, handler)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
+from typing import Self
 
-from facesr.cases.folder import ResultFolder
-from facesr.cases.manifest import FaceRecord, FailureRecord, Manifest
+from facesr.cases.manifest import Manifest
+from facesr.cases.result_writer import ResultWriter
 from facesr.client.connection import Event
-from facesr.core.errors import FacesrError, NothingReadError
+from facesr.core.errors import FacesrError
 from facesr.core.records import Face, Provenance, SourceRecord
-from facesr.files import printable
 from facesr.v1 import faces_pb2 as pb
 from facesr.v1 import wire
 from facesr.video.inputs import claim_name
@@ -23,97 +23,93 @@ from facesr.video.source import Progress
 class SourceState:
     number: int
     record: SourceRecord
-    faces: dict[int, FaceRecord] = field(default_factory=dict)
+    face_numbers: set[int] = field(default_factory=set)
+    """Those of its faces that are in the current folder."""
     error: str | None = None
 
 
 class ResultCollector:
-    """Safe to share between threads."""
+    """A context that any thread may use."""
 
     def __init__(self, out: Path, roll_s: float | None, on_progress: Callable[[Progress], None]) -> None:
         """With `roll_s`, `out` gets a new result folder that often, named by the time."""
         self._out, self._roll_s, self._on_progress, self._lock = out, roll_s, on_progress, Lock()
-        self._added = 0
-        self._entries: list[SourceState] = []
+        self._sources: list[SourceState] = []
         self._names: set[str] = set()
         self._provenance: Provenance | None = None
-        self._faces = 0
+        self._source_count = self._face_count = 0
 
-    def __enter__(self) -> ResultCollector:
-        self._open()
+    def __enter__(self) -> Self:
+        self._open_folder()
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
-        self._folder.__exit__(kind, *rest)
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._writer.__exit__(kind, error, traceback)
 
     def finish(self) -> Manifest:
-        manifest = self._manifest()
-        self._folder.finish(manifest)
-        return manifest
+        return self._writer.finish()
 
     def add(self, record: SourceRecord) -> SourceState:
         with self._lock:
             record = record.model_copy(update={"name": claim_name(record.name, self._names)})
-            self._added += 1
-            self._entries.append(SourceState(self._added, record))
-            return self._entries[-1]
+            self._source_count += 1
+            self._sources.append(source := SourceState(self._source_count, record))
+            self._writer.add_source(source.number, record)
+            return source
 
-    def take(self, entry: SourceState, event: Event) -> None:
+    def take(self, source: SourceState, event: Event) -> None:
         with self._lock:
-            if isinstance(event, Provenance):
-                self._note(event)
-                if entry.record.kind != "camera":
-                    self._clear(entry)  # A file starts again on each connection.
-            elif isinstance(event, Face):
-                self._faces += event.number not in entry.faces
-                entry.faces[event.number] = self._folder.put_face(entry.number, entry.record.name, event)
-            elif isinstance(event, pb.Ack):
-                entry.record = record = wire.source_of(event.source).model_copy(
-                    update={"name": entry.record.name}
-                )
-                counts = entry.number - 1, self._added, record.frames, event.expected_frames or None
-                self._on_progress(Progress(record.name, *counts, self._faces))
-                if self._roll_s and time.monotonic() - self._opened_s > self._roll_s:
-                    self._roll()
+            match event:
+                case Provenance():
+                    self._add_provenance(event)
+                    if source.record.kind != "camera":
+                        # A file starts again on each connection.
+                        self._writer.rewind(source.number)
+                        self._face_count -= len(source.face_numbers)
+                        source.face_numbers.clear()
+                case Face():
+                    self._writer.put_face(source.number, event)
+                    self._face_count += event.number not in source.face_numbers
+                    source.face_numbers.add(event.number)
+                case pb.Ack():
+                    self._take_ack(source, event)
 
-    def fail(self, entry: SourceState, error: FacesrError) -> None:
-        """What the source has given so far is kept."""
+    def fail(self, source: SourceState, error: FacesrError) -> None:
+        """List the source as a failure. What it has given so far is kept."""
         with self._lock:
-            entry.error = printable(str(error))
-            if entry.faces or entry.record.frames:
-                entry.record.ended_early = entry.error
+            source.error = str(error)
+            self._writer.end_source(source.number, source.error)
 
-    def _open(self) -> None:
+    def _take_ack(self, source: SourceState, ack: pb.Ack) -> None:
+        source.record = record = wire.source_of(ack.source).model_copy(update={"name": source.record.name})
+        self._writer.add_source(source.number, record)
+        self._writer.put_progress(source.number, ack.resume.clock_s)
+        counts = source.number - 1, self._source_count, record.frames, ack.expected_frames or None
+        self._on_progress(Progress(record.name, *counts, self._face_count))
+        if self._roll_s and time.monotonic() - self._opened_s > self._roll_s:
+            self._roll()
+
+    def _add_provenance(self, provenance: Provenance) -> None:
+        """A server that was upgraded meanwhile may have other models, and the record names them all."""
+        first = self._provenance or provenance
+        models = first.models + [model for model in provenance.models if model not in first.models]
+        self._provenance = first.model_copy(update={"models": models})
+        self._writer.set_provenance(self._provenance)
+
+    def _open_folder(self) -> None:
         name = datetime.now(UTC).strftime("%Y-%m-%dT%H%M%SZ")
-        self._folder = ResultFolder(self._out / name if self._roll_s else self._out).__enter__()
+        self._writer = ResultWriter(self._out / name if self._roll_s else self._out).__enter__()
         self._opened_s = time.monotonic()
 
     def _roll(self) -> None:
-        """So that a crash costs the record of one period at most, and memory does not grow with the days."""
+        """Finish the folder and start the next, so that memory does not grow with the days."""
         self.finish()
-        self._open()
-        self._entries = [entry for entry in self._entries if not (entry.error or entry.record.ended_early)]
-        for entry in self._entries:
-            entry.faces = {}
-
-    def _manifest(self) -> Manifest:
-        read = [entry for entry in self._entries if not entry.error or entry.record.ended_early]
-        failures = [FailureRecord(name=e.record.name, error=e.error) for e in self._entries if e.error]
-        if not read or not self._provenance:
-            raise NothingReadError([failure.error for failure in failures] or ["nothing was sent"])
-        faces = [face for entry in read for face in sorted(entry.faces.values(), key=lambda f: f.anchor)]
-        return Manifest(
-            **dict(self._provenance), sources=[entry.record for entry in read], failures=failures, faces=faces
-        )
-
-    def _note(self, provenance: Provenance) -> None:
-        """A server that was upgraded meanwhile may have other models, and the record names them all."""
-        self._provenance = self._provenance or provenance
-        self._provenance.models += [
-            model for model in provenance.models if model not in self._provenance.models
+        self._open_folder()
+        if self._provenance:
+            self._writer.set_provenance(self._provenance)
+        self._sources = [
+            source for source in self._sources if not (source.error or source.record.ended_early)
         ]
-
-    def _clear(self, entry: SourceState) -> None:
-        while entry.faces:
-            self._folder.remove_face(entry.faces.popitem()[1])
-            self._faces -= 1
+        for source in self._sources:
+            source.face_numbers.clear()
+            self._writer.add_source(source.number, source.record)

@@ -1,17 +1,33 @@
 """Names for the arrays that stages exchange."""
 
-from typing import Any
+from base64 import b64decode, b64encode
+from io import BytesIO
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
 
-Pixels = NDArray[Any]
+
+def _to_text(array: NDArray[Any]) -> str:
+    np.save(file := BytesIO(), array, allow_pickle=False)
+    return b64encode(file.getvalue()).decode()
+
+
+def _from_text(text: str) -> NDArray[Any]:
+    return np.load(BytesIO(b64decode(text)), allow_pickle=False)
+
+
+_Array = Annotated[NDArray[Any], PlainValidator(_from_text), PlainSerializer(_to_text)]
+"""In JSON, as in a checkpoint, an array is a .npy file in base64."""
+
+Pixels = _Array
 """uint8 pixels: (height, width, 3) RGB, or (height, width) for one plane. Stacks add a first axis."""
 
-Floats = NDArray[Any]
+Floats = _Array
 """Real numbers. A box is x1, y1, x2, y2, where the top left pixel spans 0..1 on each axis."""
 
-Indices = NDArray[Any]
+Indices = _Array
 """Integer positions, or a boolean mask."""
 
 

@@ -13,7 +13,7 @@ def centre(xyxy: Floats) -> Floats:
 
 
 def extent(xyxy: Floats) -> Floats:
-    """Width and height."""
+    """Return the width and height."""
     return xyxy[..., 2:] - xyxy[..., :2]
 
 
@@ -23,7 +23,7 @@ def area(xyxy: Floats) -> Floats:
 
 
 def size(xyxy: Floats) -> Floats:
-    """The side of a square of the same area."""
+    """Return the side of a square of the same area."""
     return np.sqrt(area(xyxy))
 
 
@@ -32,7 +32,7 @@ def around(middle: Floats, sides: Floats | float) -> Floats:
 
 
 def intersection(first: Floats, second: Floats) -> Floats:
-    """Shared area of each pair: (n, 4) and (m, 4) give (n, m)."""
+    """Return the area that each pair shares: (n, 4) and (m, 4) give (n, m)."""
     left, top, right, bottom = first.T[..., None]
     across = np.minimum(right, second[:, 2]) - np.maximum(left, second[:, 0])
     down = np.minimum(bottom, second[:, 3]) - np.maximum(top, second[:, 1])
@@ -40,7 +40,7 @@ def intersection(first: Floats, second: Floats) -> Floats:
 
 
 def iou(first: Floats, second: Floats) -> Floats:
-    """Intersection over union of each pair: (n, 4) and (m, 4) give (n, m)."""
+    """Return each pair's intersection over union (IoU): (n, 4) and (m, 4) give (n, m)."""
     shared = intersection(first, second)
     return np.asarray(shared / np.maximum(area(first)[:, None] + area(second) - shared, 1e-9))
 
@@ -76,6 +76,6 @@ class Detections:
         return Detections(self.xyxy[chosen], self.score[chosen], self.landmarks[chosen])
 
     def moved(self, scale: Floats | float = 1.0, shift: Floats | float = 0.0) -> Detections:
-        """The same faces after scaling, then shifting, the picture."""
+        """Return the same faces after scaling, then shifting, the picture."""
         corners = self.xyxy.reshape(-1, 2, 2) * scale + shift
         return Detections(corners.reshape(-1, 4), self.score, self.landmarks * scale + shift)

@@ -17,16 +17,23 @@ Window = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
-class FaceCrop:
-    """One face in one frame."""
+class Observation:
+    """Where a face was in one frame."""
 
     time: FrameTime
     box: Floats
+
+
+@dataclass(frozen=True)
+class FaceCrop(Observation):
+    """An observation, with a copy of the pixels around it."""
+
     window: Window
     rgb: Pixels
     padded: bool
+    """The window reaches past the picture's edge."""
     score: float
-    """The detector's, when it last saw the face."""
+    """The score of the face's latest detection."""
     quality: float
 
     @classmethod
@@ -46,7 +53,7 @@ class FaceCrop:
 
 @dataclass(frozen=True)
 class Burst:
-    """Views from one unbroken run of frames, with the anchor first."""
+    """Crops from one tracklet, with the anchor first."""
 
     crops: tuple[FaceCrop, ...]
 
@@ -56,16 +63,27 @@ class Burst:
         return self.crops[0].quality * (0.8 + 0.2 * (len(self.crops) - 1) / (MAX_FRAMES - 1))
 
 
+def better_burst(first: Burst | None, second: Burst | None) -> Burst | None:
+    """Return the burst of higher quality, or the first of two equal ones."""
+    return second if second and (first is None or second.quality > first.quality) else first
+
+
 @dataclass(frozen=True)
 class TrackResult:
-    """A confirmed track and its best burst. A later passage of the same number replaces this one."""
+    """A confirmed track and its best burst. A later result with the same `face_id` replaces this one."""
 
-    number: int
-    """Counts the tracks that give passages, from 1."""
-    track: int
-    """Counts all tracks."""
-    first_time_s: float
-    last_time_s: float
     burst: Burst
-    final: bool
-    """The track has ended. Every track that gives a passage gives a final one."""
+    first: Observation
+    last: Observation
+    face_id: int = 0
+    """Counts a source's faces from 1. A result that did not come from the tracker has 0."""
+    track_id: int = 0
+    """Counts all of a source's tracks, whether they prove to be faces or not."""
+    final: bool = True
+    """The track has ended. Every track that gives a result gives a final one."""
+
+    @classmethod
+    def spanning(cls, burst: Burst) -> Self:
+        """Return a result that lasts from the burst's earliest crop to its latest."""
+        crops = sorted(burst.crops, key=lambda crop: crop.time.clock_s)
+        return cls(burst, crops[0], crops[-1])

@@ -10,17 +10,18 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from facesr.core.errors import InputError
 
 _M_ARENA_MAX = -8
-_MOST_LANES = 4
-"""Each takes memory, and more would wait for the GIL."""
 
 
-def worker_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_LANES)
+def worker_count(limit: int = 4) -> int:
+    """Return one worker a core, up to the limit. Each takes memory, and more would wait for the GIL."""
+    return min(os.process_cpu_count() or 1, limit)
 
 
 def share_one_heap() -> None:
-    """For a process of our own. glibc gives each thread a heap, and what one frees, another cannot use."""
+    """Make all threads allocate from one heap. Call this only in a process of our own.
+
+    By default glibc gives each thread a heap, and what one thread frees, another cannot use.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
@@ -28,7 +29,7 @@ def share_one_heap() -> None:
 def bounded_map[Item, Result](
     pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
 ) -> Generator[Result]:
-    """As `pool.map`, but it takes only so many items ahead, and leaves no work running when it is closed."""
+    """Map in order, at most `ahead` items early. Closing the generator leaves no work running."""
     waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -42,7 +43,7 @@ def bounded_map[Item, Result](
 
 
 def on_every_core[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """In order."""
+    """Map in order, with a thread for each core."""
     with ThreadPoolExecutor(worker_count()) as pool:
         yield from bounded_map(pool, work, items, 2 * worker_count())
 
@@ -50,7 +51,7 @@ def on_every_core[Item, Result](work: Callable[[Item], Result], items: Iterable[
 def each_or_error[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result | InputError]:
-    """On every core, in order. An item that cannot be read gives its error, and stops no other."""
+    """Map on every core, in order. An item that cannot be read gives its error, and stops no other."""
 
     def tried(item: Item) -> Result | InputError:
         try:
@@ -62,7 +63,7 @@ def each_or_error[Item, Result](
 
 
 def prefetch[Item](items: Iterator[Item], ahead: int) -> Generator[Item]:
-    """The items, made on another thread while the last ones are used."""
+    """Yield the items, and make the next ones on another thread meanwhile."""
     with ThreadPoolExecutor(1) as maker:
         waiting = deque(maker.submit(next, items, None) for _ in range(ahead))
         while (item := waiting.popleft().result()) is not None:

@@ -1,4 +1,4 @@
-"""A decoded picture that stays in its own planes and converts only the parts that are asked for."""
+"""Frames and their times. A picture stays in its own planes, and converts only what is asked for."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +13,7 @@ _GBR_TO_RGB = np.array([[0, 0, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0]], np.float64)
 
 @cache
 def yuv_to_rgb(red_share: float, blue_share: float, full_range: bool) -> Floats:
-    """The (3, 4) affine map from 8-bit Y, Cb, Cr, given a standard's luma shares."""
+    """Return the (3, 4) affine map from 8-bit Y, Cb and Cr, given a standard's luma coefficients."""
     green_share = 1 - red_share - blue_share
     red, blue = 2 * (1 - red_share), 2 * (1 - blue_share)
     green = [1, -blue * blue_share / green_share, -red * red_share / green_share]
@@ -25,7 +25,7 @@ def yuv_to_rgb(red_share: float, blue_share: float, full_range: bool) -> Floats:
 
 @dataclass(frozen=True)
 class Picture:
-    """Upright, with square pixels."""
+    """A decoded picture. It is upright and has square pixels."""
 
     planes: tuple[Pixels, ...]
     """Y, Cb and Cr, the last two perhaps at half size on either axis; or G, B and R."""
@@ -56,7 +56,7 @@ class Picture:
         return self.rgb(0, 0, self.width, self.height)
 
     def rgb(self, left: int, top: int, right: int, bottom: int) -> Pixels:
-        """A copy of a rectangle. Past the picture's edge, the edge's pixels repeat."""
+        """Return a copy of a rectangle. Past the picture's edge, the edge's pixels repeat."""
         height, width = self.planes[0].shape
         if 0 <= left < right <= width and 0 <= top < bottom <= height:
             return self._within(left, top, right, bottom)
@@ -92,10 +92,18 @@ class FrameTime:
     field: int | None = None
     """In interlaced video, 0 for a frame's earlier field and 1 for its later one."""
 
+    @property
+    def tick_s(self) -> float:
+        """The clock, moved just off the round times that rounding errors put on either side of a tick."""
+        return self.clock_s + 1e-4
+
+    def has_reached(self, clock_s: float) -> bool:
+        return self.tick_s >= clock_s
+
 
 @dataclass(frozen=True)
 class Frame:
     picture: Picture
     time: FrameTime
     standalone: bool = False
-    """A still, which may have nothing to do with its neighbours, so the detector must see it."""
+    """The frame is a still. It may have nothing to do with its neighbours, so the detector must see it."""

@@ -1,4 +1,4 @@
-"""The schema of `manifest.json`: what was read, what made the pictures, and from which pixels."""
+"""The records of the manifest and the gRPC API: what was read, by what, and from which pixels."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 
 Box = tuple[float, float, float, float]
 _Number = Annotated[float, Field(gt=-1e30, lt=1e30)]
-"""Finite, and small enough to work with."""
+"""A number that is finite, and small enough to work with."""
 _Pixel = Annotated[int, Field(gt=-(2**20), lt=2**20)]
 
 
@@ -15,13 +15,13 @@ class SourceRecord(BaseModel):
     name: str
     kind: Literal["video", "camera", "still", "sequence"]
     sha256: str | None = None
-    """Of the file. A sequence has the hash of its files' hashes; a camera has none."""
+    """The hash of the file. A sequence has the hash of its files' hashes; a camera has none."""
     files: list[str] | None = None
     """A sequence's file names, by frame index."""
     codec: str | None = None
     width: int = 0
     height: int = 0
-    """Of the first upright picture."""
+    """The size of the first picture, once it is upright."""
     rotation: int = Field(default=0, ge=0, le=270, multiple_of=90)
     flipped: bool = False
     exif_orientation: int = 1
@@ -38,9 +38,9 @@ class SourceRecord(BaseModel):
     damaged_frames: int = 0
     """Frames that the decoder patched up. They are searched like any other."""
     dropped_packets: int = 0
-    """Of a live stream: passed over, because the server or the link could not keep up."""
+    """Packets of a live stream that were dropped, because the server or the link could not keep up."""
     shed_looks: int = 0
-    """Of a live stream: searches for faces that were left out to catch up."""
+    """Detection passes on a live stream that were skipped to catch up."""
     reconnections: int | None = None
     """Set where a camera that `restore` read dropped and came back."""
     ended_early: str | None = None
@@ -48,7 +48,7 @@ class SourceRecord(BaseModel):
 
     @property
     def losses(self) -> list[str]:
-        """In words, what of the input was not read whole."""
+        """Say in words what part of the input was not read."""
         counted = {
             "unreadable frames or packets": self.undecoded_packets,
             "damaged frames": self.damaged_frames,
@@ -61,7 +61,7 @@ class SourceRecord(BaseModel):
 
     @property
     def notes(self) -> list[str]:
-        """In words, all that was unusual about reading it."""
+        """Say in words all that was unusual about reading the input."""
         notes = {
             "flipped": self.flipped,
             f"rotated {self.rotation}° anticlockwise": self.rotation,
@@ -104,9 +104,20 @@ class FrameRecord(BaseModel):
         return self
 
 
+class ObservationRecord(BaseModel):
+    """The frame in which a track began or ended, and the face's box there."""
+
+    index: NonNegativeInt
+    field: int | None = None
+    box: Box
+
+
 class FaceDetails(BaseModel):
     first_time_s: _Number
     last_time_s: _Number
+    first_seen: ObservationRecord | None = None
+    last_seen: ObservationRecord | None = None
+    """The observations that the two times are those of. Results from before 0.5.0 have none."""
     anchor: int
     size_px: float
     score: float
@@ -134,6 +145,8 @@ class Provenance(BaseModel):
     """What made a result."""
 
     software: dict[str, str]
+    method: int | None = None
+    """The version of the thresholds and algorithms. Results from before 0.5.0 have none."""
     models: list[ModelRecord]
     settings: dict[str, str | float | None]
 

@@ -1,4 +1,4 @@
-"""Every setting of the pipeline, with its default."""
+"""The settings that a user may choose, with their defaults. Each stage keeps its own thresholds."""
 
 from collections.abc import Mapping
 from math import inf
@@ -25,7 +25,7 @@ class Options(BaseModel):
     """Search only between these times of each video. Frames keep their numbers and times."""
 
     looks_per_s: float = Field(default=4, gt=0)
-    """How often the detector looks at what moves, in media time."""
+    """Detection passes in each second of media time. A pass searches what has moved."""
     min_score: float = Field(default=0.5, gt=0, lt=1)
     """The detector's score that a face must reach to be reported."""
     min_face_px: float = Field(default=10, ge=4)
@@ -42,7 +42,7 @@ class Options(BaseModel):
 
     @classmethod
     def of(cls, **values: Any) -> Self:
-        """From the values that are not None. Raises `SettingsError`."""
+        """Build the settings from the values that are not None. Raises `SettingsError`."""
         try:
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
@@ -50,7 +50,7 @@ class Options(BaseModel):
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:
-        """As `of`, from those of the values that are settings."""
+        """Build the settings as `of` does, and ignore the values that are not settings."""
         return cls.of(**{name: value for name, value in values.items() if name in cls.model_fields})
 
 
@@ -63,7 +63,7 @@ class Settings(Options):
     """A shipped restorer's name, or the path of an exported one."""
 
     sweep_s: float = Field(default=10, ge=0)
-    """How often the detector looks at the whole picture, for people who stand still."""
+    """The seconds between passes over the whole picture, which find people who stand still."""
     max_gap_s: float = Field(default=2, ge=0)
     """How long a face may be hidden and still continue its track."""
     linger_s: float = Field(default=5, gt=0)

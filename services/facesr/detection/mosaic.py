@@ -14,7 +14,9 @@ from facesr.models.shapes import LARGE_CANVASES, SHARED_CANVASES, smallest_holdi
 
 MAX_SIDE_PX = LARGE_CANVASES[-1][0]
 _CELL_PX = 8
+"""Pieces are placed on a grid of this pitch."""
 _OWN_CANVAS_STEP_PX = 64
+"""A canvas for one piece has sides that are multiples of this, so that shapes recur."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,9 @@ class Placement:
 
 
 def pack(pieces: Sequence[Pixels], any_shape: bool = True) -> Iterator[tuple[Pixels, list[Placement]]]:
-    """Canvases, each with the places of its pieces. No piece may exceed `MAX_SIDE_PX`.
+    """Yield canvases, each with the places of its pieces. No piece may exceed `MAX_SIDE_PX`.
 
-    A piece that fits no shared canvas gets its own: of about its size, if `any_shape` will do.
+    A piece that fits no shared canvas gets its own. With `any_shape`, that canvas is about the piece's size.
     """
     waiting = {}
     for number, piece in sorted(enumerate(pieces), key=lambda item: -item[1].shape[0]):
@@ -51,7 +53,7 @@ def pack(pieces: Sequence[Pixels], any_shape: bool = True) -> Iterator[tuple[Pix
 
 
 def _place(cells_by_piece: dict[int, tuple[int, int]], shape: tuple[int, int]) -> list[Placement]:
-    """Those that fit, each as high as it can go below the ones before it."""
+    """Place the pieces that fit, each as high as it can go (skyline packing)."""
     filled = [0] * (shape[1] // _CELL_PX)
     places = []
     for number, (rows, columns) in cells_by_piece.items():

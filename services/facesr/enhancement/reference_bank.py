@@ -13,7 +13,7 @@ from facesr.enhancement.settings import ENHANCEMENT, EnhancementSettings
 from facesr.models.runtime import Runtime
 from facesr.restoration import quality
 from facesr.tracking.appearance import AppearancePatch
-from facesr.tracking.tracker import SAME_HEAD
+from facesr.tracking.settings import LINK
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Photo:
     @classmethod
     def of(cls, picture: Picture, face: Floats) -> Photo:
         sharpness = quality.detail(picture.rgb(*np.rint(face).astype(int).tolist()))
-        return cls(picture, face, AppearancePatch(picture, face), sharpness)
+        return cls(picture, face, AppearancePatch.cut(picture, face), sharpness)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,6 @@ class ReferenceBank:
 
     def _matching(self, seen: Photo) -> list[Photo]:
         """Return the user's photos of this face, best first. A stranger's must never lend it detail."""
-        scored = [(photo.appearance.likeness(seen.appearance), photo) for photo in self._given]
+        scored = [(photo.appearance.similarity(seen.appearance), photo) for photo in self._given]
         scored.sort(key=lambda pair: -pair[0])
-        return [photo for similarity, photo in scored if similarity >= SAME_HEAD]
+        return [photo for similarity, photo in scored if similarity >= LINK.min_similarity]

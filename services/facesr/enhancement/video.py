@@ -1,4 +1,4 @@
-"""Mends the faces in a compressed video with RTFVE. The result is for watching, never for a still."""
+"""Enhances the faces in a compressed video with RTFVE. The result is for watching, never for a still."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -20,8 +20,9 @@ from facesr.enhancement.reference_bank import Photo, ReferenceBank
 from facesr.enhancement.settings import ENHANCEMENT
 from facesr.models.catalogue import Model, find_model
 from facesr.models.local import LocalRuntime, inspect
+from facesr.pipeline.driver import step
 from facesr.pipeline.source_pipeline import SourcePipeline
-from facesr.tracking.track import Track
+from facesr.tracking.track import ActiveTrack
 from facesr.video.container import Video
 from facesr.video.inputs import Location
 from facesr.video.stills import read_still
@@ -29,7 +30,7 @@ from facesr.video.video_writer import recording
 
 _CAPTION = "Enhanced by facesr. Not evidence."
 
-_Work = list[tuple[Floats, Pixels, Floats]]
+_FaceInputs = list[tuple[Floats, Pixels, Floats]]
 """For each face in a frame: its box, its references and their features."""
 
 
@@ -37,9 +38,9 @@ _Work = list[tuple[Floats, Pixels, Floats]]
 class Enhanced:
     frames: int = 0
     faces: int = 0
-    """Counted once in each frame."""
+    """A face is counted once in each frame."""
     with_references: int = 0
-    """Those of the faces that the given references were used for."""
+    """How many of the faces the given references were used for."""
     generative: bool = False
     """The model was trained with an adversarial loss."""
     ended_early: str | None = None
@@ -65,7 +66,7 @@ def enhance(
     given = [_photo(Path(path), finder) for path in paths]
     words = _CAPTION.replace(".", " (generative).", generative) if caption else ""
     with recording(Path(video), Path(out)) as recorder:
-        for frame in _mended(_planned(source.frames(), finder, given, model, result), model, words):
+        for frame in _enhanced(_with_references(source.frames(), finder, given, model, result), model, words):
             recorder.write(frame, source.record.start_time_s)
             result.frames += 1
             on_progress(result.frames, source.expected_frames)
@@ -81,37 +82,42 @@ def _photo(path: Path, finder: FaceFinder) -> Photo:
     return Photo.of(Picture.from_rgb(rgb), faces[area(faces).argmax()])
 
 
-def _planned(
+def _with_references(
     frames: Iterable[Frame], finder: FaceFinder, given: list[Photo], model: Model, result: Enhanced
-) -> Iterator[tuple[Frame, _Work]]:
-    camera, describe = SourcePipeline(finder.settings), LocalRuntime(model, REFERENCE_ENCODER)
-    albums: dict[Track, ReferenceBank] = {}
+) -> Iterator[tuple[Frame, _FaceInputs]]:
+    """Track the faces, and yield each frame with what the enhancer needs for each of them."""
+    pipeline, encoder = SourcePipeline(finder.settings), LocalRuntime(model, REFERENCE_ENCODER)
+    banks: dict[ActiveTrack, ReferenceBank] = {}
     for frame in frames:
-        camera.step(frame, finder.detector)
-        if any(not track.in_view for track in albums):
-            # A face that was lost just now would flicker until the next look.
-            camera.step(replace(frame, standalone=True), finder.detector)
-        albums = {t: albums.get(t) or ReferenceBank(given, describe) for t in camera.confirmed if t.in_view}
-        for track, album in albums.items():
-            if track.last == frame.time:
-                album.update(Photo.of(frame.picture, track.box))
+        step(pipeline, frame, finder.detector)
+        if banks.keys() - set(pipeline.tracker.active):
+            # A face that was lost just now would flicker until the next detection pass.
+            step(pipeline, replace(frame, standalone=True), finder.detector)
+        confirmed = (track for track in pipeline.tracker.active if track.tracklet().is_confirmed)
+        banks = {track: banks.get(track) or ReferenceBank(given, encoder) for track in confirmed}
+        for track, bank in banks.items():
+            if track.last_detected.time == frame.time:
+                bank.update(Photo.of(frame.picture, track.motion.box))
             result.faces += 1
-            result.with_references += album.is_given
-        yield frame, [album.inputs_for(track.expected(frame.time.clock_s)) for track, album in albums.items()]
+            result.with_references += bank.is_given
+        yield (
+            frame,
+            [bank.inputs_for(track.motion.predict(frame.time.clock_s)) for track, bank in banks.items()],
+        )
 
 
-def _mended(plans: Iterable[tuple[Frame, _Work]], model: Model, caption: str) -> Iterator[Frame]:
-    mender = FaceEnhancer(model)
+def _enhanced(frames: Iterable[tuple[Frame, _FaceInputs]], model: Model, caption: str) -> Iterator[Frame]:
+    enhance_face = FaceEnhancer(model)
 
-    def mend(plan: tuple[Frame, _Work]) -> Frame:
-        frame, work = plan
-        mended = replace(frame.picture, planes=tuple(plane.copy() for plane in frame.picture.planes))
-        for face in work:
-            mender(frame.picture, mended, *face)
-        _write_on(mended, caption)
-        return replace(frame, picture=mended)
+    def enhance_frame(work: tuple[Frame, _FaceInputs]) -> Frame:
+        frame, faces = work
+        picture = replace(frame.picture, planes=tuple(plane.copy() for plane in frame.picture.planes))
+        for face in faces:
+            enhance_face(frame.picture, picture, *face)
+        _write_on(picture, caption)
+        return replace(frame, picture=picture)
 
-    return on_every_core(mend, plans)
+    return on_every_core(enhance_frame, frames)
 
 
 def _write_on(picture: Picture, caption: str) -> None:

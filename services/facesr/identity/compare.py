@@ -17,7 +17,8 @@ from facesr.identity.gallery import files_by_person
 from facesr.identity.lfd import confidence
 from facesr.identity.matchers import MATCHERS, FaceImage, Method
 from facesr.identity.settings import COMPARE, CompareSettings
-from facesr.restoration.fidelity import MIN_FACE_SCORE, face_in
+from facesr.restoration.fidelity import face_in
+from facesr.restoration.settings import FIDELITY
 from facesr.video.inputs import Location, natural_order
 from facesr.video.stills import is_still, read_still
 
@@ -128,7 +129,7 @@ def faces_in(path: Path, finder: FaceFinder, settings: CompareSettings = COMPARE
         return [FaceImage(rgb, box) for box in found[np.argsort(-boxes.area(found))]]
     if max(rgb.shape) <= settings.max_tight_crop_px:
         box, score = face_in(rgb, finder.detector)
-        if score >= MIN_FACE_SCORE:
+        if score >= FIDELITY.min_face_score:
             return [FaceImage(rgb, box)]
     raise InputError(f"{path}: no face was found")
 

@@ -1,7 +1,7 @@
-"""The shared half of the pipeline, which a job reaches in this process or on other replicas."""
+"""The shared half of the pipeline: the detector and the restorer, in this process or on other replicas."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 import av
@@ -11,6 +11,7 @@ import numpy as np
 from facesr import __version__
 from facesr.core.boxes import Detections
 from facesr.core.bursts import TrackResult
+from facesr.core.concurrency import worker_count
 from facesr.core.records import Face, ModelRecord, Provenance
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detector, Region
@@ -18,6 +19,7 @@ from facesr.files import printable
 from facesr.models.catalogue import TRAINED_ON, find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime
+from facesr.pipeline.method import METHOD_VERSION
 from facesr.restoration.faces import make_face
 from facesr.restoration.restorer import Restorer
 
@@ -27,7 +29,7 @@ class Engine(Protocol):
 
     def detect(self, regions: Sequence[Region], min_score: float) -> Detections: ...
 
-    def face(self, passage: TrackResult, settings: Settings) -> Face: ...
+    def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]: ...
 
 
 class LocalEngine:
@@ -36,6 +38,7 @@ class LocalEngine:
         with ThreadPoolExecutor(len(models)) as loaders:
             detector, restorer = loaders.map(LocalRuntime, models)
         self._detector, self.restorer = Detector(detector), Restorer(restorer)
+        self._restorer_pool = ThreadPoolExecutor(worker_count(), "faces")
 
     def models(self) -> list[ModelRecord]:
         return [model_record(stage.runtime) for stage in (self._detector, self.restorer)]
@@ -43,8 +46,8 @@ class LocalEngine:
     def detect(self, regions: Sequence[Region], min_score: float) -> Detections:
         return self._detector(regions, min_score)
 
-    def face(self, passage: TrackResult, settings: Settings) -> Face:
-        return make_face(passage, self.restorer, settings)
+    def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]:
+        return self._restorer_pool.submit(make_face, result, self.restorer, settings)
 
 
 def model_record(runtime: Runtime) -> ModelRecord:
@@ -66,6 +69,7 @@ def software() -> dict[str, str]:
 def provenance(engine: Engine, settings: Settings) -> Provenance:
     return Provenance(
         software=software(),
+        method=METHOD_VERSION,
         models=engine.models(),
         settings=settings.model_dump(),
     )

@@ -1,186 +1,260 @@
-"""Searches a long video in legs, side by side, and joins the tracks that cross from one to the next.
+"""Searches a video file's segments side by side, and goes on from a checkpoint without decoding up to it.
 
-A leg starts a few seconds before its seam, so that there it follows the same people as the leg before.
-The legs depend on the video alone, so any number of cores gives the same faces.
+A span is a run of segments that one decoder reads, from a keyframe before its first boundary. The spans'
+events, end to end, are exactly those of one pass over the file. So how it is cut changes only the speed.
 """
 
-from bisect import bisect_left
-from collections.abc import Callable, Generator, Iterator
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from itertools import pairwise
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import dropwhile, pairwise
 from math import ceil, inf
+from pathlib import Path
+from threading import Event
+from typing import Self
 
-import numpy as np
-
-from facesr.core import boxes
-from facesr.core.arrays import Floats
-from facesr.core.bursts import TrackResult
-from facesr.core.concurrency import bounded_map, worker_count
+from facesr.core.concurrency import bounded_map, prefetch
 from facesr.core.errors import InputError
 from facesr.core.frames import Frame
 from facesr.core.records import SourceRecord
-from facesr.core.settings import Settings
-from facesr.detection.detector import Detect
-from facesr.pipeline.source_pipeline import SourcePipeline
-from facesr.tracking.hit_counts import HitCounts
-from facesr.tracking.track import Track
+from facesr.pipeline.events import Boundary, SearchEvent, SegmentEnded, TrackEnded
+from facesr.pipeline.settings import PIPELINE
 from facesr.video.container import Video
 from facesr.video.keyframe_index import Keyframe, VideoFrom, index_keyframes
+from facesr.video.source import Source
 
-LONG_S = 60.0
-"""A shorter video is searched in one go."""
-_LEG_S = 120.0
-_RUN_UP_S = 2.0
-"""Beyond `max_gap_s`, so that a leg also knows those who are hidden at its seam."""
-_SAME_BOX_IOU = 0.5
-_SAME_TIME_S = 1e-5
-
-Frames = Generator[Frame]
-
-
-def passages_in_legs(
-    video: Video, frames: Frames, read: Callable[[Video], Frames], detect: Detect, pool: Executor
-) -> Generator[TrackResult]:
-    """`frames` are the video's own, already begun. `read` gives those of each later leg."""
-    run_up_s = video.settings.max_gap_s + _RUN_UP_S
-    entries = _starts(index_keyframes(video)[0], video.expected_s, run_up_s, video.settings)
-    # Just off the round times that frames have, which two legs may add up a little differently.
-    seams_s = [*(entry.time_s + run_up_s - 1e-3 for entry in entries), inf]
-
-    def legs(opened: ExitStack) -> Iterator[_Leg]:
-        yield _Leg(video, frames, detect, None, seams_s[0])
-        for entry, span_s in zip(entries, pairwise(seams_s), strict=True):
-            later = VideoFrom(video, entry)
-            yield _Leg(later, opened.enter_context(closing(read(later))), detect, *span_s)
-
-    with (
-        ExitStack() as opened,
-        closing(bounded_map(pool, _Leg.search, legs(opened), worker_count() + 1)) as done,
-    ):
-        faces = (track for track in _joined(video.record, done) if track.is_confirmed)
-        for number, track in enumerate(faces, start=1):
-            if burst := track.buffer.best:
-                track.number = number
-                yield TrackResult(
-                    track.number, track.serial, track.first.time_s, track.latest.time_s, burst, final=True
-                )
-
-
-def _starts(entries: list[Keyframe], length_s: float, run_up_s: float, settings: Settings) -> list[Keyframe]:
-    """Of an even number of legs, of about one length."""
-    first_s, last_s = settings.start_s or 0, min(length_s, settings.end_s or inf, settings.max_seconds or inf)
-    # A damaged header may give any length.
-    legs = min(2 * ceil((last_s - first_s) / (2 * _LEG_S)), len(entries) + 1)
-    chosen: list[Keyframe] = []
-    for leg in range(1, legs):
-        wanted_s = first_s + (last_s - first_s) * leg / legs - run_up_s
-        for entry in entries[bisect_left(entries, wanted_s, key=lambda entry: entry.time_s) :][:1]:
-            if (
-                (chosen[-1].time_s if chosen else first_s) + 4 * run_up_s
-                < entry.time_s
-                < last_s - 4 * run_up_s
-            ):
-                chosen.append(entry)
-    return chosen
-
-
-def _joined(whole: SourceRecord, legs: Iterator[_Leg]) -> Iterator[Track]:
-    """Each track as it ends. If a leg does not start where the one before left off, that one reads on."""
-    leading = next(legs)
-    while True:
-        yield from leading.ended
-        leg = next(legs, None)
-        if not (leg and leg.arrival and leading.departure and _is_same(leg.arrival, leading.departure)):
-            break
-        yield from leg.inherit(leading)
-        leading.close(whole)
-        leading = leg
-    yield from leading.rest()
-    leading.close(whole)
-
-
-def _is_same(ours: Frame, theirs: Frame) -> bool:
-    """Damage or a jump in time, earlier in the file, gives a frame an unexpected index or clock."""
-    first, second = ours.time, theirs.time
-    return (
-        first.index == second.index
-        and max(abs(first.time_s - second.time_s), abs(first.clock_s - second.clock_s)) < _SAME_TIME_S
-        and np.array_equal(ours.picture.brightness, theirs.picture.brightness)
-    )
+type Frames = Generator[Frame]
+type Read = Callable[[Source], Frames]
+type Search = Callable[[Iterator[Frame], bool], Generator[SearchEvent]]
+"""Searches frames, and is told whether the first of them is at a segment boundary."""
 
 
 @dataclass(frozen=True)
-class _Heir:
-    """A track as it was at its leg's seam."""
+class Parallelism:
+    """How the search of one source may use more cores. None of this changes a result."""
 
-    first_box: Floats
-    """Whatever track continues it has this very array."""
-    last_index: int
-    last_box: Floats
+    pool: Executor | None = None
+    workers: int = 1
+    """The number of threads in the pool, which searches spans."""
+    decodes_ahead: bool = False
+    frames_ahead: int = 5
+    """Whether a source that is read in one span is decoded on another thread, and how far ahead."""
+    min_length_s: float = 60
+    """A shorter video is read in one span."""
+    span_s: float = 120
+    """Spans last about this long at most."""
+    max_waiting_tracks: int = 256
+    """A span that is searched early pauses once it holds this many ended tracks, which bounds the memory."""
 
 
-class _Leg:
-    def __init__(
-        self, video: Video, frames: Frames, detect: Detect, from_s: float | None, to_s: float
-    ) -> None:
-        self._record, self._frames, self._detect = video.record, frames, detect
-        self._camera, self._from_s, self._to_s = SourcePipeline(video.settings), from_s, to_s
-        self.arrival: Frame | None = None
-        self.departure: Frame | None = None
-        self.ended: list[Track] = []
-        self._heirs: list[_Heir] = []
+ONE_CORE = Parallelism()
 
-    def search(self) -> _Leg:
+
+def search_source(
+    source: Source, read: Read, search: Search, parallelism: Parallelism, resume_at: Boundary | None
+) -> Generator[SearchEvent]:
+    """Yield the source's events, from its start or from a boundary, and fill in its record."""
+    with closing(read(source)) as frames:
+        # A video's length is known once it is open.
+        frames = _starting_with(next(frames, None), frames)
+        resume_s = resume_at.time.clock_s if resume_at else None
+        starts = _span_starts(source, parallelism, resume_at)
+        if not starts and parallelism.decodes_ahead:
+            frames = prefetch(frames, parallelism.frames_ahead)
+        seeks_at_once = bool(starts) and starts[0][0] == resume_s
+        ends_s = [*(start_s for start_s, _ in starts), inf]
+        opened = [first := _Span(source.record, frames, search, resume_s, ends_s[0])]
+
+        def spans() -> Iterator[_Span]:
+            if not seeks_at_once:
+                yield first
+            for (start_s, keyframe), end_s in zip(starts, ends_s[1:], strict=True):
+                assert isinstance(source, Video)
+                video = VideoFrom(source, keyframe)
+                opened.append(_Span(video.record, read(video), search, start_s, end_s, seeks=True))
+                yield opened[-1]
+
         try:
-            for frame in self._frames:
-                self._camera.step(frame, self._detect)
-                self.ended += self._camera.ended
-                if self._from_s and not self.arrival and frame.time.clock_s >= self._from_s:
-                    self._arrive(frame)
-                if frame.time.clock_s >= self._to_s:
-                    self.departure = frame
+            if not starts:
+                yield from first.remaining_events(source.record)
+                return
+            with closing(_searched_early(spans(), parallelism)) as ready:
+                last = yield from _chained(ready, first, resume_at, source.record)
+            yield from last.remaining_events(source.record)
+        finally:
+            for span in opened:
+                span.close()
+
+
+def _chained(
+    spans: Iterator[_Span], leader: _Span, boundary: Boundary | None, whole: SourceRecord
+) -> Generator[SearchEvent, None, _Span]:
+    """Yield each span's events while it starts where the one before ended, and return the span that reads on.
+
+    Damage or a jump in time, earlier in the file, gives a later span's frames the wrong indices or times.
+    """
+    for span in spans:
+        if span is not leader:
+            if not boundary or span.start != boundary:
+                break
+            span.take_over_from(leader)
+            leader = span
+        if not (boundary := (yield from span.own_events(whole))):
+            break
+    return leader
+
+
+def _searched_early(spans: Iterator[_Span], parallelism: Parallelism) -> Generator[_Span]:
+    """Yield the spans in order. Each has read at least its first frame."""
+    if not parallelism.pool or parallelism.workers == 1:
+        yield from (span.search_early(0, Event()) for span in spans)
+        return
+    cancelled = Event()
+    search = partial(_Span.search_early, max_tracks=parallelism.max_waiting_tracks, cancelled=cancelled)
+    with closing(bounded_map(parallelism.pool, search, spans, parallelism.workers + 1)) as ready:
+        try:
+            for span in ready:  # noqa: UP028 - `yield from` would wait for the spans before cancelling them.
+                yield span
+        finally:
+            cancelled.set()
+
+
+def _span_starts(
+    source: Source, parallelism: Parallelism, resume_at: Boundary | None
+) -> list[tuple[float, Keyframe]]:
+    """Return the start of each span that has to seek, with the keyframe to decode from."""
+    if not (isinstance(source, Video) and isinstance(source.location, Path)):
+        return []
+    settings = source.settings
+    first_s = resume_at.time.clock_s if resume_at else settings.start_s or 0
+    starts_s = [first_s] if resume_at and resume_at.can_seek else []
+    last_s = min(source.expected_s, settings.end_s or inf, settings.max_seconds or inf)
+    is_split = parallelism.workers > 1 and last_s - first_s >= parallelism.min_length_s
+    keyframes = index_keyframes(source)[0] if is_split or starts_s else []
+    times_s = [keyframe.time_s for keyframe in keyframes]
+    if is_split and keyframes:
+        # A damaged header may give any length.
+        starts_s += split_times(first_s, min(last_s, times_s[-1] + parallelism.span_s), times_s, parallelism)
+    # A field's time depends on the frame before, so interlaced video is entered a keyframe earlier.
+    margin_s = -1e-3 if source.record.interlaced else 1e-3
+    places = ((start_s, bisect_left(times_s, start_s + margin_s)) for start_s in starts_s)
+    return [(start_s, keyframes[place - 1]) for start_s, place in places if place]
+
+
+def split_times(
+    first_s: float, last_s: float, keyframes_s: Sequence[float], parallelism: Parallelism
+) -> list[float]:
+    """Return the boundaries that cut a time range into about equal spans, as many for each worker."""
+    boundaries_s = [first_s]
+    while (boundary_s := PIPELINE.next_boundary_s(boundaries_s[-1] + 1e-3)) < last_s:
+        boundaries_s.append(boundary_s)
+
+    def run_up_s(boundary_s: float) -> float:
+        place = bisect_right(keyframes_s, boundary_s + 1e-3)
+        return boundary_s - keyframes_s[place - 1] if place else inf
+
+    # A boundary is of no use if a decoder needs longer to reach it than to read the segment before.
+    usable_s = [
+        later for earlier, later in pairwise(boundaries_s) if run_up_s(later) <= 2 * (later - earlier)
+    ]
+    count = parallelism.workers * ceil((last_s - first_s) / (parallelism.workers * parallelism.span_s))
+    chosen_s = set[float]()
+    for number in range(1, count if usable_s else 0):
+        wanted_s = first_s + (last_s - first_s) * number / count
+        place = bisect_left(usable_s, wanted_s)
+        # Decoding is about half of a search's cost, and the run-up falls to the later span.
+        chosen_s.add(
+            min(usable_s[max(place - 1, 0) : place + 1], key=lambda it: abs(it - run_up_s(it) / 4 - wanted_s))
+        )
+    return sorted(chosen_s)
+
+
+class _Span:
+    def __init__(
+        self,
+        record: SourceRecord,
+        frames: Frames,
+        search: Search,
+        start_s: float | None,
+        end_s: float,
+        seeks: bool = False,
+    ) -> None:
+        self.start: Boundary | None = None
+        self._record, self._frames, self._end_s, self._seeks = record, frames, end_s, seeks
+        self._events = search(frames if start_s is None else self._frames_from(start_s), start_s is not None)
+        self._early: deque[SearchEvent] = deque()
+        self._error: InputError | None = None
+
+    def search_early(self, max_tracks: int, cancelled: Event) -> Self:
+        """Search up to the span's end, or until so many tracks have ended, and keep the events."""
+        try:
+            for event in self._events:
+                self._early.append(event)
+                max_tracks -= isinstance(event, TrackEnded)
+                if max_tracks <= 0 or self._is_end(event) or cancelled.is_set():
                     break
-        except InputError:
-            self.arrival = None
+        except InputError as error:
+            self._error = error
         return self
 
-    def rest(self) -> Iterator[Track]:
-        for frame in self._frames:
-            self._camera.step(frame, self._detect)
-            yield from self._camera.ended
-        self._camera.flush()
-        yield from self._camera.ended
+    def own_events(self, whole: SourceRecord) -> Generator[SearchEvent, None, Boundary | None]:
+        """Yield the events up to the span's end, and return its last frame, or None if the source ended."""
+        for event in self.remaining_events(whole):
+            yield event
+            if isinstance(event, SegmentEnded) and self._is_end(event):
+                return event.boundary
+        return None
 
-    def inherit(self, before: _Leg) -> Iterator[Track]:
-        """Continue the tracks that the leg before left open, and give those that are not continued."""
-        own = {id(track.first_box): track for track in self.ended + self._camera.tracks}
-        before._camera.flush()
-        for earlier in before._camera.ended:
-            twins = (
-                heir
-                for heir in self._heirs
-                if heir.last_index == earlier.last.index
-                and boxes.iou(heir.last_box[None], earlier.last_box[None])[0, 0] >= _SAME_BOX_IOU
-            )
-            if (twin := next(twins, None)) and (track := own.pop(id(twin.first_box), None)):
-                track.resume(earlier)
-            else:
-                yield earlier
+    def remaining_events(self, whole: SourceRecord) -> Iterator[SearchEvent]:
+        while event := self._early.popleft() if self._early else next(self._events, None):
+            if self._record is not whole:
+                for name in _PROGRESS_FIELDS:
+                    setattr(whole, name, getattr(self._record, name))
+            if isinstance(event, SegmentEnded):
+                is_field = event.boundary.time.field is not None
+                can_seek = not whole.damaged_frames and whole.interlaced == is_field
+                event = replace(event, boundary=replace(event.boundary, can_seek=can_seek))
+            yield event
+        if self._error:
+            raise self._error
 
-    def close(self, whole: SourceRecord) -> None:
+    def take_over_from(self, earlier: _Span) -> None:
+        earlier.close()
+        self._record.damaged_frames += earlier._record.damaged_frames
+        self._record.interlaced |= earlier._record.interlaced
+
+    def close(self) -> None:
+        self._early.clear()
+        self._events.close()
         self._frames.close()
-        if (own := self._record) is not whole:
-            whole.frames, whole.duration_s = own.frames, own.duration_s
-            whole.undecoded_packets, whole.ended_early = own.undecoded_packets, own.ended_early
-            whole.timestamp_jumps = own.timestamp_jumps
-            whole.damaged_frames += own.damaged_frames
-            whole.interlaced |= own.interlaced
 
-    def _arrive(self, frame: Frame) -> None:
-        """All so far is the business of the leg before."""
-        self.arrival, self.ended, self._record.damaged_frames = frame, [], 0
-        for track in self._camera.tracks:
-            track.evidence = HitCounts()
-            self._heirs.append(_Heir(track.first_box, track.last.index, track.last_box))
+    def _is_end(self, event: SearchEvent) -> bool:
+        return isinstance(event, SegmentEnded) and event.boundary.time.has_reached(self._end_s)
+
+    def _frames_from(self, start_s: float) -> Iterator[Frame]:
+        frames = dropwhile(lambda frame: not frame.time.has_reached(start_s), self._frames)
+        if first := next(frames, None):
+            self.start = Boundary.at(first)
+            if self._seeks:
+                # The span before has counted the damage so far.
+                self._record.damaged_frames = 0
+            yield first
+            yield from frames
+
+
+_PROGRESS_FIELDS = (
+    *("frames", "duration_s", "timestamp_jumps", "interlaced"),
+    *("undecoded_packets", "damaged_frames", "ended_early"),
+)
+"""The fields of a source's record that change as it is read."""
+
+
+def _starting_with(first: Frame | None, rest: Frames) -> Frames:
+    with closing(rest):
+        if first:
+            yield first
+        yield from rest

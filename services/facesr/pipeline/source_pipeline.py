@@ -1,109 +1,140 @@
-"""The only place where stages are chained.
+"""The per-source half of the pipeline: the motion gate and the tracker. It calls no model."""
 
-    frames -> Camera.step (where to look, detector, tracks) -> passages -> make_still
+from math import inf
 
-A `Camera` holds one source's state and calls no model. Only regions go to the detector and only
-finished bursts to the restorer, so both can be anywhere; `passages_in` is the plain way to drive it.
-"""
-
-from collections.abc import Generator, Iterable
-from itertools import count
-
-from facesr.core.bursts import TrackResult
+from facesr.core.boxes import Detections
 from facesr.core.frames import Frame
 from facesr.core.settings import Settings
-from facesr.detection.detector import Detect
+from facesr.detection.detector import Region
 from facesr.detection.motion_gate import MotionGate
-from facesr.tracking.track import Track
-from facesr.tracking.tracker import KEEP_SHARE, Tracker
-
-_CLEARLY_BETTER = 1.25
-_LEFT_S = 0.4
-"""On a live camera, a face unseen for this long gets its still, though its track may yet go on."""
+from facesr.pipeline.events import (
+    Boundary,
+    BurstReady,
+    Progressed,
+    SearchEvent,
+    SegmentEnded,
+    TrackEnded,
+    TracksDetected,
+    TracksLinked,
+    TrackStarted,
+)
+from facesr.pipeline.settings import PIPELINE, PipelineSettings
+from facesr.tracking.track import ActiveTrack
+from facesr.tracking.tracker import Tracker
+from facesr.tracking.tracklet import Emission, Tracklet
 
 
 class SourcePipeline:
-    """Takes one source's frames in turn.
+    """For each frame in turn, call `regions`, search those for faces, and give the result to `step`.
 
-    Only a `live` camera gives passages that are not final: nobody waits for them from a file.
+    A `segmented` pipeline starts afresh at each segment boundary. So what it returns for a segment does not
+    depend on what came before, and a pipeline that starts `at_boundary` returns exactly the same.
     """
 
-    def __init__(self, settings: Settings, live: bool = False) -> None:
-        self._settings, self._live = settings, live
-        self._lookout, self._tracker = MotionGate(settings), Tracker(settings)
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        live: bool = False,
+        segmented: bool = False,
+        at_boundary: bool = False,
+        thresholds: PipelineSettings = PIPELINE,
+    ) -> None:
+        self._settings, self._thresholds = settings, thresholds
+        self._live, self._segmented, self._starts_at_boundary = live, segmented, at_boundary
+        self._gate, self.tracker = MotionGate(settings), Tracker(settings)
         self._picture_size: tuple[int, int] | None = None
-        self._numbers = count(1)
-        self.ended: list[Track] = []
-        """Every track that the last `step` or `flush` ended, whether it counts as a face or not."""
+        self._confirmed: set[int] = set()
+        self._next_boundary_s, self._next_progress_s = inf, -inf
+        self._linkable_until_s: float | None = None
+        """Until this time, a detected track may continue one from the segment before."""
 
-    @property
-    def tracks(self) -> list[Track]:
-        return self._tracker.tracks
+    def is_pass_due(self, frame: Frame) -> bool:
+        return self._gate.is_due(frame)
 
-    @property
-    def confirmed(self) -> list[Track]:
-        """The open tracks that count as faces."""
-        return [track for track in self.tracks if track.is_confirmed]
-
-    def settled_s(self, clock_s: float) -> float:
-        """Everyone seen before this time on the clock has been given out in a passage."""
-        owed = [t.first.clock_s for t in self._tracker.tracks if not (self._live and t.number)]
-        # Something that is watched for long and never confirmed must not hold the time back for ever.
-        oldest_s = clock_s - self._settings.linger_s - self._settings.max_gap_s if self._live else -1
-        return max(min([clock_s, *owed]), oldest_s) - 1 / self._settings.looks_per_s
-
-    def wants_look(self, frame: Frame) -> bool:
-        return self._lookout.is_due(frame)
-
-    def step(self, frame: Frame, detect: Detect, shed: bool = False) -> list[TrackResult]:
-        """With `shed`, a search that is due is left out."""
+    def regions(self, frame: Frame, shed: bool = False) -> list[Region] | None:
+        """Return the regions to search, or None between detection passes. `shed` skips a due pass."""
         if shed:
-            self._lookout.pass_turn(frame)
-        self.ended, picture_size = [], (frame.picture.width, frame.picture.height)
-        if picture_size != self._picture_size:
-            self._picture_size, self._lookout = picture_size, MotionGate(self._settings)
-            self.ended += self._tracker.flush()
-        regions = self._lookout.regions(frame, self._tracker.wanted)
-        found = None if regions is None else detect(regions, KEEP_SHARE * self._settings.min_score)
-        self.ended += self._tracker.advance(frame, found)
-        lingering = [t for t in self.tracks if found is not None and self._is_due(t, frame.time.clock_s)]
-        ended, early = self._passages(self.ended, final=True), self._passages(lingering, final=False)
-        return ended + early if self._live else ended
+            self._gate.skip_pass(frame)
+        if _size_of(frame) != self._picture_size or frame.time.has_reached(self._next_boundary_s):
+            # A new gate asks for the whole picture at once.
+            self._gate = MotionGate(self._settings)
+        return self._gate.regions(frame, self.tracker.predicted_boxes)
 
-    def flush(self) -> list[TrackResult]:
-        """End the open tracks."""
-        self.ended = self._tracker.flush()
-        return self._passages(self.ended, final=True)
+    def step(self, frame: Frame, found: Detections | None) -> list[SearchEvent]:
+        """Take the frame, with the faces that were found in its regions, if it had any."""
+        events: list[SearchEvent] = []
+        is_first, clock_s = self._picture_size is None, frame.time.clock_s
+        if _size_of(frame) != self._picture_size:
+            self._picture_size = _size_of(frame)
+            events += self._end_tracks()
+        shared = is_first and self._starts_at_boundary
+        if frame.time.has_reached(self._next_boundary_s):
+            events += self._track(frame, found)
+            events.append(SegmentEnded(Boundary.at(frame), self.tracker.flush(), self.tracker.tracks_started))
+            self.tracker, self._confirmed, shared = Tracker(self._settings), set(), True
+        if self._segmented and (is_first or shared):
+            self._next_boundary_s = self._thresholds.next_boundary_s(frame.time.tick_s)
+        if shared:
+            self._linkable_until_s = clock_s + self._settings.max_gap_s
+        events += self._track(frame, found, shared)
+        if found is not None or clock_s >= self._next_progress_s:
+            self._next_progress_s = clock_s + self._thresholds.progress_s
+            events.append(Progressed(clock_s, self._settled_s(clock_s)))
+        return events
 
-    def _is_due(self, track: Track, clock_s: float) -> bool:
-        """Someone who lingers gets a first still, and another only when it is clearly better."""
-        since_s, quality = track.given_out or (track.first.clock_s, 0.0)
-        if not track.in_view:
-            left = self._live and clock_s - track.latest.clock_s >= _LEFT_S
-            return left and track.buffer.best is not None and track.buffer.best.quality > quality
-        if clock_s - since_s < self._settings.linger_s:
-            return False
-        track.buffer.settle()
-        return track.buffer.best is not None and track.buffer.best.quality > quality * _CLEARLY_BETTER
+    def flush(self) -> list[SearchEvent]:
+        """End the source, and with it the open tracks."""
+        return [*self._end_tracks(), Progressed(inf, inf)]
 
-    def _passages(self, tracks: list[Track], final: bool) -> list[TrackResult]:
-        passages = []
-        for track in tracks:
-            if (burst := track.buffer.best) and track.is_confirmed:
-                track.number = track.number or next(self._numbers)
-                track.given_out = (track.latest.clock_s, burst.quality)
-                passages.append(
-                    TrackResult(
-                        track.number, track.serial, track.first.time_s, track.latest.time_s, burst, final
-                    )
-                )
-        return passages
+    def _end_tracks(self) -> list[SearchEvent]:
+        self._confirmed.clear()
+        return [TrackEnded(tracklet) for tracklet in self.tracker.flush()]
+
+    def _track(self, frame: Frame, found: Detections | None, shared: bool = False) -> list[SearchEvent]:
+        update, clock_s = self.tracker.update(frame, found, shared), frame.time.clock_s
+        if found is None:
+            return []
+        events: list[SearchEvent] = [TracksLinked(*pair) for pair in update.linked]
+        if self._linkable_until_s is not None:
+            events.append(TracksDetected(update.detected))
+            if clock_s > self._linkable_until_s:
+                self._linkable_until_s = None
+        self._confirmed &= self.tracker.tracks.keys()
+        for tracklet in update.detected:
+            if tracklet.track_id not in self._confirmed and tracklet.is_confirmed:
+                self._confirmed.add(tracklet.track_id)
+                events.append(TrackStarted(tracklet.track_id, tracklet.first))
+        events += map(TrackEnded, update.ended)
+        for track in list(self.tracker.tracks.values()):
+            if (due := self._provisional(track, clock_s)) and due.is_confirmed:
+                self.tracker.mark_emitted(due)
+                events.append(BurstReady(due))
+        return events
+
+    def _provisional(self, track: ActiveTrack | Tracklet, clock_s: float) -> Tracklet | None:
+        """Return an open track if its burst is due, because the person lingers or seems to have left."""
+        emitted = track.last_emitted or Emission(track.first.time.clock_s, 0.0)
+        if isinstance(track, Tracklet):
+            departed = self._live and clock_s - track.last_tracked.time.clock_s >= self._thresholds.departed_s
+            return track if departed and track.best and track.best.quality > emitted.quality else None
+        if clock_s - emitted.clock_s < self._settings.linger_s:
+            return None
+        track.buffer.update_best()
+        best = track.buffer.best
+        is_better = best and best.quality > emitted.quality * self._thresholds.min_improvement
+        return track.tracklet() if is_better else None
+
+    def _settled_s(self, clock_s: float) -> float:
+        settings = self._settings
+        owed = (track for track in self.tracker.tracks.values() if not (self._live and track.last_emitted))
+        earliest_s = min((track.first.time.clock_s for track in owed), default=clock_s)
+        if self._live:
+            # Something that is watched for long and never confirmed must not hold the time back for ever.
+            earliest_s = max(earliest_s, clock_s - settings.linger_s - settings.max_gap_s)
+        # A face may have come into view just after the pass before the one that found it.
+        return earliest_s - 1 / settings.looks_per_s
 
 
-def passages_in(
-    frames: Iterable[Frame], detect: Detect, settings: Settings, live: bool = False
-) -> Generator[TrackResult]:
-    camera = SourcePipeline(settings, live)
-    for frame in frames:
-        yield from camera.step(frame, detect)
-    yield from camera.flush()
+def _size_of(frame: Frame) -> tuple[int, int]:
+    return frame.picture.width, frame.picture.height

@@ -12,18 +12,10 @@ import numpy as np
 
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
+from facesr.restoration.settings import ALIGNMENT, AlignmentSettings
 
 SCALE = 2
-MIN_FIT = 0.8
-"""The least correlation with the anchor's face, after the affine fit, of a frame that is kept."""
-
-_MAX_DISTORTION = 0.3
-_WORKING_PX = 48
-"""A larger face is shrunk to about this size for the estimate, which bounds its cost."""
-_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 2e-4)
-_FLOW_WINDOW_PX = 3.0
-_FLOW_DAMPING = 50.0
-_FLOW_ROUNDS = 2
+"""Frames are aligned on a grid this many times as fine as the camera's. The restorer keeps that grid."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +23,7 @@ class Alignment:
     """The frames that fit, anchor first. Anchor pixel p lies at warp(p + flow(p)) in each."""
 
     positions: list[int]
-    """Each one's place in the burst."""
+    """Each frame's position in the burst."""
     warps: Floats
     """(n, 2, 3) affine maps between pixel centres."""
     flows: Floats
@@ -39,24 +31,26 @@ class Alignment:
     fits: list[float]
 
 
-def align(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -> Alignment:
+def align(
+    frames: Sequence[Pixels], anchor: int, face: Floats | None = None, settings: AlignmentSettings = ALIGNMENT
+) -> Alignment:
     """Fit each frame to the anchor's `face` box, which defaults to most of the picture."""
     sides = np.array(frames[anchor].shape[1::-1])
     if face is None:
         face = boxes.around(sides / 2, sides * 0.8)
-    shrink = max(1, int(boxes.size(face) / _WORKING_PX + 0.5))
+    shrink = max(1, int(boxes.size(face) / settings.working_px + 0.5))
     greys = [_grey(frame, shrink) for frame in frames]
     limit = np.tile(greys[anchor].shape[::-1], 2)
     left, top, right, bottom = np.clip(np.rint(face / shrink), 0, limit).astype(int)
     template = greys[anchor][top:bottom, left:right]
-    flow_to_anchor = _LocalFlow(greys[anchor])
+    flow_to_anchor = _LocalFlow(greys[anchor], settings)
 
-    positions, warps, flows, fits = [anchor], [np.eye(2, 3)], [flow_to_anchor.none()], [1.0]
+    positions, warps, flows, fits = [anchor], [np.eye(2, 3)], [flow_to_anchor.zero()], [1.0]
     for position, grey in enumerate(greys):
         if position == anchor:
             continue
-        fit, warp = _register(template, grey)
-        if fit >= MIN_FIT and np.abs(warp[:, :2] - np.eye(2)).max() <= _MAX_DISTORTION:
+        fit, warp = _register(template, grey, settings)
+        if fit >= settings.min_fit and np.abs(warp[:, :2] - np.eye(2)).max() <= settings.max_distortion:
             warp = warp @ [[1, 0, -left], [0, 1, -top], [0, 0, 1]]
             positions.append(position)
             flows.append(flow_to_anchor(grey, warp) * shrink)
@@ -84,7 +78,7 @@ def enlarge(frames: Sequence[Pixels] | Pixels, warps: Floats, flows: Floats) -> 
 
 
 def _magnify(factor: float) -> Floats:
-    """The map between the pixel centres of a picture and of the same one `factor` times larger."""
+    """Return the map between the pixel centres of a picture and of the same one `factor` times larger."""
     offset = (factor - 1) / 2
     return np.array([[factor, 0, offset], [0, factor, offset], [0, 0, 1]])
 
@@ -104,13 +98,14 @@ def _grey(frame: Pixels, shrink: int) -> Floats:
     return grey
 
 
-def _register(template: Floats, grey: Floats) -> tuple[float, Floats]:
-    """Correlation and warp: a whole-pixel search, then ECC (Evangelidis and Psarakis, 2008)."""
+def _register(template: Floats, grey: Floats, settings: AlignmentSettings) -> tuple[float, Floats]:
+    """Return the correlation and the warp, by a coarse search and ECC (Evangelidis and Psarakis, 2008)."""
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, settings.ecc_iterations, settings.ecc_epsilon)
     try:
         x, y = cv2.minMaxLoc(cv2.matchTemplate(grey, template, cv2.TM_CCOEFF_NORMED))[3]
         start = np.array([[1, 0, x], [0, 1, y]], np.float32)
         everywhere = np.ones(grey.shape, np.uint8)
-        return cv2.findTransformECC(template, grey, start, cv2.MOTION_AFFINE, _UNTIL, everywhere, 1)
+        return cv2.findTransformECC(template, grey, start, cv2.MOTION_AFFINE, until, everywhere, 1)
     except cv2.error:
         # OpenCV raises where the pictures are flat or unrelated.
         return 0.0, np.eye(2, 3)
@@ -119,27 +114,26 @@ def _register(template: Floats, grey: Floats) -> tuple[float, Floats]:
 class _LocalFlow:
     """Damped Lucas-Kanade flow in a Gaussian window, from one anchor to any number of frames."""
 
-    def __init__(self, anchor: Floats) -> None:
-        self._anchor, self._grid = anchor, _grid(anchor)
+    def __init__(self, anchor: Floats, settings: AlignmentSettings) -> None:
+        self._anchor, self._grid, self._settings = anchor, _grid(anchor), settings
         self._coarse = (max(anchor.shape[1] // 2, 1), max(anchor.shape[0] // 2, 1))
         across, down = (cv2.Sobel(anchor, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
         self._slope = np.dstack([across, down])
-        xx, yy = (self._window(s * s) + _FLOW_DAMPING for s in (across, down))
+        xx, yy = (self._window(s * s) + settings.flow_damping for s in (across, down))
         xy = self._window(across * down)
         determinant = (xx * yy - xy * xy)[..., None]
         self._diagonal, self._cross = np.dstack([yy, xx]) / determinant, -xy[..., None] / determinant
 
-    def none(self) -> Floats:
+    def zero(self) -> Floats:
         return np.zeros((*self._coarse[::-1], 2), np.float32)
 
     def __call__(self, grey: Floats, warp: Floats) -> Floats:
         flow = np.zeros_like(self._grid)
-        for _ in range(_FLOW_ROUNDS):
+        for _ in range(self._settings.flow_iterations):
             misfit = self._anchor - _sample(grey, cv2.transform(self._grid + flow, warp))
             pull = self._window(self._slope * misfit[..., None])
             flow += self._diagonal * pull + self._cross * pull[..., ::-1]
         return cv2.resize(flow, self._coarse, interpolation=cv2.INTER_AREA)
 
-    @staticmethod
-    def _window(values: Floats) -> Floats:
-        return cv2.GaussianBlur(values, (0, 0), _FLOW_WINDOW_PX)
+    def _window(self, values: Floats) -> Floats:
+        return cv2.GaussianBlur(values, (0, 0), self._settings.flow_window_px)

@@ -1,7 +1,10 @@
-"""Makes a passage's pictures, and describes them for the manifest."""
+"""Makes the pictures of a track's best burst, and describes them for the manifest."""
 
-from facesr.core.bursts import TrackResult
-from facesr.core.records import Face, FaceDetails, FrameRecord
+from dataclasses import replace
+from typing import Any
+
+from facesr.core.bursts import Observation, TrackResult
+from facesr.core.records import Face, FaceDetails, FrameRecord, ObservationRecord
 from facesr.core.settings import Settings
 from facesr.restoration.still import Restore, make_still
 from facesr.video.stills import encode_png
@@ -10,36 +13,36 @@ FUSED = "Enhanced by facesr: frames aligned, fused and enlarged, with no learnin
 RESTORED = "Enhanced by facesr's neural network. An investigative lead, not an identification."
 
 
-def make_face(passage: TrackResult, restore: Restore, settings: Settings) -> Face:
-    still = make_still(passage.burst, restore, settings)
+def make_face(result: TrackResult, restore: Restore, settings: Settings) -> Face:
+    still = make_still(result.burst, restore, settings)
     anchor = still.crops[0]
     frames = [
         FrameRecord(
-            index=view.time.index,
-            field=view.time.field,
-            time_s=round(view.time.time_s, 6),
-            box=view.box.round(2).tolist(),
-            crop=view.window,
+            index=crop.time.index,
+            field=crop.time.field,
+            time_s=round(crop.time.time_s, 6),
+            box=crop.box.round(2).tolist(),
+            crop=crop.window,
             fit=round(fit, 3),
-            agreement=round(still.fidelity.agreements[place], 3) if still.fidelity else None,
+            agreement=round(still.fidelity.agreements[position], 3) if still.fidelity else None,
         )
-        for place, (view, fit) in enumerate(zip(still.crops, still.fits, strict=True))
+        for position, (crop, fit) in enumerate(zip(still.crops, still.fits, strict=True))
     ]
     details = FaceDetails(
-        **times_of(passage),
+        **_time_span(result),
         anchor=anchor.time.index,
         size_px=round(anchor.size_px, 1),
         score=round(anchor.score, 3),
-        quality=round(passage.burst.quality, 3),
+        quality=round(result.burst.quality, 3),
         padded=anchor.padded,
         frames=sorted(frames, key=lambda frame: (frame.index, frame.field)),
         not_restored=still.not_restored,
         fidelity_db=round(still.fidelity.db, 1) if still.fidelity else None,
     )
     return Face(
-        passage.number,
-        passage.track,
-        passage.final,
+        result.face_id,
+        result.track_id,
+        result.final,
         details,
         encode_png(still.original),
         encode_png(still.fused, None if still.fused is still.original else FUSED),
@@ -47,5 +50,21 @@ def make_face(passage: TrackResult, restore: Restore, settings: Settings) -> Fac
     )
 
 
-def times_of(passage: TrackResult) -> dict[str, float]:
-    return {"first_time_s": round(passage.first_time_s, 6), "last_time_s": round(passage.last_time_s, 6)}
+def brought_up_to_date(face: Face, result: TrackResult) -> Face:
+    """Return the face for a later result with the same burst, without making its pictures again."""
+    details = face.details.model_copy(update=_time_span(result))
+    return replace(face, track=result.track_id, final=result.final, details=details)
+
+
+def _time_span(result: TrackResult) -> dict[str, Any]:
+    return {
+        "first_time_s": round(result.first.time.time_s, 6),
+        "last_time_s": round(result.last.time.time_s, 6),
+        "first_seen": _observation_record(result.first),
+        "last_seen": _observation_record(result.last),
+    }
+
+
+def _observation_record(observation: Observation) -> ObservationRecord:
+    time = observation.time
+    return ObservationRecord(index=time.index, field=time.field, box=observation.box.round(2).tolist())

@@ -1,18 +1,15 @@
-"""How much a view of a face is worth. Each factor is 1 at its best, and they multiply."""
+"""The factors of a crop's quality. Each factor is 1 at its best, and they multiply."""
 
 import cv2
 import numpy as np
 
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
-
-_GREY_SPREAD = 1.5
-_AMPLE_PX = 100
-"""Past this size, more pixels count for less and less."""
+from facesr.restoration.settings import SELECTION, SelectionSettings
 
 
 def frontalness(landmarks: Floats, box: Floats) -> float:
-    """From how far apart the eyes are, and how near the nose is to the face's midline."""
+    """Score the pose by how far apart the eyes are, and how near the nose is to the face's midline."""
     left_eye, right_eye, nose, *mouth = landmarks
     across = right_eye - left_eye
     apart_px = max(float(np.hypot(*across)), 1e-3)
@@ -23,7 +20,7 @@ def frontalness(landmarks: Floats, box: Floats) -> float:
 
 
 def visibility(box: Floats, others: Floats, width: int, height: int) -> float:
-    """Falls with the share of the face that is out of the picture or under another head."""
+    """Score the occlusion by the share of the face that is out of the picture or under another head."""
     left, top, right, bottom = box.tolist()
     whole = (right - left) * (bottom - top)
     seen = max(min(right, width) - max(left, 0), 0) * max(min(bottom, height) - max(top, 0), 0) / whole
@@ -32,18 +29,18 @@ def visibility(box: Floats, others: Floats, width: int, height: int) -> float:
     return float(seen**3)
 
 
-def is_grey(rgb: Pixels) -> bool:
-    """As night footage is, perhaps with a cast."""
+def is_grey(rgb: Pixels, settings: SelectionSettings = SELECTION) -> bool:
+    """Return whether the picture has one hue at most, as night footage has."""
     colour = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)[..., 1:]
-    return bool(colour.std(axis=(0, 1)).max() < _GREY_SPREAD)
+    return bool(colour.std(axis=(0, 1)).max() < settings.grey_chroma_spread)
 
 
-def detail(face: Pixels) -> float:
-    """Size, sharpness and exposure, from the RGB pixels of the face's box."""
+def detail(face: Pixels, settings: SelectionSettings = SELECTION) -> float:
+    """Score the size, sharpness and exposure, from the RGB pixels of the face's box."""
     grey = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)
     size_px = grey.size**0.5
-    if size_px > _AMPLE_PX:
-        shrink = _AMPLE_PX / size_px
+    if size_px > settings.ample_px:
+        shrink = settings.ample_px / size_px
         grey = cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     mean, contrast = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
     # Smoothing first keeps noise and block edges from passing for detail.
@@ -53,7 +50,7 @@ def detail(face: Pixels) -> float:
     exposure = cv2.countNonZero(cv2.inRange(grey, np.array(6), np.array(249))) / grey.size
     return float(
         size_px
-        / (size_px + _AMPLE_PX)
+        / (size_px + settings.ample_px)
         * 2
         * min(1.0, 3 * sharpness + 0.05) ** 0.5
         * (0.2 + 0.8 * exposure)

@@ -1,6 +1,7 @@
 """Runs U-Net+GEU2 on an aligned burst of any size."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import cv2
@@ -11,23 +12,22 @@ from facesr.core.bursts import MAX_FRAMES
 from facesr.models.runtime import Runtime
 from facesr.models.shapes import TILES, smallest_holding
 from facesr.restoration.quality import is_grey
+from facesr.restoration.settings import RESTORER, RestorerSettings
 
 _MULTIPLE_PX = 16
-_TILE_PX = TILES[-1][0]
-_MARGIN_PX = 40
-_MIRRORED_UP_TO_PX = 96
-"""A stack this small is also restored mirrored, and the two are averaged. It needs most and costs least."""
+"""A stack is padded to a multiple of this, which the U-Net can halve at every level."""
 
 
 class Restorer:
-    def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
+    def __init__(self, runtime: Runtime, settings: RestorerSettings = RESTORER) -> None:
+        self.runtime, self._settings = runtime, settings
 
     def __call__(self, stack: Pixels) -> Pixels:
-        """One picture from 1 to 7 aligned frames, (n, height, width, 3) with the anchor first."""
-        correction = tiled(stack, self._correction)
-        if max(stack.shape[1:3]) <= _MIRRORED_UP_TO_PX:
-            correction = (correction + tiled(stack[:, :, ::-1], self._correction)[:, ::-1]) / 2
+        """Make one picture from 1 to 7 aligned frames, (n, height, width, 3) with the anchor first."""
+        correct = partial(tiled, correct=self._correction, settings=self._settings)
+        correction = correct(stack)
+        if max(stack.shape[1:3]) <= self._settings.mirror_up_to_px:
+            correction = (correction + correct(stack[:, :, ::-1])[:, ::-1]) / 2
         if is_grey(stack[0]):
             # Night footage must not gain colour.
             correction = cv2.cvtColor(correction, cv2.COLOR_RGB2GRAY)[..., None]
@@ -50,20 +50,22 @@ class Restorer:
         return np.asarray(self.runtime({"frames": frames[None], "usable": usable[None]})[0, :height, :width])
 
 
-def tiled(stack: Pixels, correct: Callable[[Pixels], Floats], scale: int = 1) -> Floats:
-    """What `correct` gives for the stack, at `scale` times its size. Tiles bound the memory that it takes."""
+def tiled(
+    stack: Pixels, correct: Callable[[Pixels], Floats], scale: int = 1, settings: RestorerSettings = RESTORER
+) -> Floats:
+    """Apply `correct`, which enlarges by `scale`, to the stack tile by tile, and join the results."""
     _, height, width, _ = stack.shape
     correction: Floats = np.empty((height * scale, width * scale, 3), np.float32)
-    for (top, skip_rows), (left, skip_columns) in product(_tiles(height), _tiles(width)):
-        tile = correct(stack[:, top : top + _TILE_PX, left : left + _TILE_PX])
+    for (top, skip_rows), (left, skip_columns) in product(_tiles(height, settings), _tiles(width, settings)):
+        tile = correct(stack[:, top : top + settings.tile_px, left : left + settings.tile_px])
         place = correction[top * scale :, left * scale :][: tile.shape[0], : tile.shape[1]]
         kept = np.s_[skip_rows * scale :, skip_columns * scale :]
         place[kept] = tile[kept]
     return correction
 
 
-def _tiles(length_px: int) -> list[tuple[int, int]]:
-    """Along one axis, each tile's start and the margin that it leaves to the one before."""
-    step = _TILE_PX - 2 * _MARGIN_PX
-    starts = range(0, max(length_px - 2 * _MARGIN_PX, 1), step)
-    return [(start, _MARGIN_PX if start else 0) for start in starts]
+def _tiles(length_px: int, settings: RestorerSettings) -> list[tuple[int, int]]:
+    """Return each tile's start along one axis, and the margin that it leaves to the one before."""
+    step = settings.tile_px - 2 * settings.tile_margin_px
+    starts = range(0, max(length_px - 2 * settings.tile_margin_px, 1), step)
+    return [(start, settings.tile_margin_px if start else 0) for start in starts]

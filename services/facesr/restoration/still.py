@@ -7,18 +7,17 @@ from facesr.core.arrays import Floats, Pixels
 from facesr.core.bursts import Burst, FaceCrop
 from facesr.core.settings import Settings
 from facesr.restoration.align import Alignment, align, enlarge
-from facesr.restoration.fidelity import MIN_AGREEMENT, MIN_FACE_SCORE, Fidelity, measure
+from facesr.restoration.fidelity import Fidelity, measure
 from facesr.restoration.fuse import fuse
+from facesr.restoration.settings import FIDELITY, RESTORER, FidelitySettings
 
 Restore = Callable[[Pixels], Pixels]
-_MAX_ENLARGED_PX = 1024
-"""A wider crop is left at its own size: doubling it would take 100 MB and show nothing more."""
 
 
 @dataclass(frozen=True)
 class Still:
     crops: list[FaceCrop]
-    """Those that went into the pictures, anchor first."""
+    """The crops that went into the pictures, anchor first."""
     fits: list[float]
     original: Pixels
     fused: Pixels
@@ -28,21 +27,21 @@ class Still:
 
 
 def aligned(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -> tuple[Alignment, Pixels]:
-    """The frames that fit the anchor, and their stack on its grid at twice the size."""
+    """Return the frames that fit the anchor, and their stack on its grid at twice the size."""
     alignment = align(frames, anchor, face)
     return alignment, enlarge([frames[i] for i in alignment.positions], alignment.warps, alignment.flows)
 
 
 def make_still(burst: Burst, restore: Restore, settings: Settings) -> Still:
-    """It uses only what the record keeps of the burst, so that the record can make it again."""
+    """Make the pictures from only what the record keeps of the burst, so that they can be made again."""
     anchor = replace(burst.crops[0], box=burst.crops[0].box.round(2))
-    if len(anchor.rgb) > _MAX_ENLARGED_PX:
+    if len(anchor.rgb) > RESTORER.max_enlarged_px:
         return Still(
             [anchor], [1.0], anchor.rgb, anchor.rgb, None, "the face is large and needs no enlarging"
         )
-    views = [anchor, *sorted(burst.crops[1:], key=lambda view: (view.time.index, view.time.field))]
-    alignment, stack = aligned([view.rgb for view in views], 0, anchor.box_in_crop)
-    views = [views[position] for position in alignment.positions]
+    crops = [anchor, *sorted(burst.crops[1:], key=lambda crop: (crop.time.index, crop.time.field))]
+    alignment, stack = aligned([crop.rgb for crop in crops], 0, anchor.box_in_crop)
+    crops = [crops[position] for position in alignment.positions]
     restored = fidelity = None
     if anchor.size_px < settings.min_restore_px:
         reason: str | None = (
@@ -51,23 +50,32 @@ def make_still(burst: Burst, restore: Restore, settings: Settings) -> Still:
     elif anchor.size_px > settings.max_restore_px:
         reason = f"the face is over {settings.max_restore_px:g} px and needs no enlarging"
     else:
-        names = [view.time.index for view in views]
+        indices = [crop.time.index for crop in crops]
         restored, fidelity, reason = checked(
-            stack, anchor.box_in_crop, round(anchor.score, 3), names, restore
+            stack, anchor.box_in_crop, round(anchor.score, 3), indices, restore
         )
-    return Still(views, alignment.fits, anchor.rgb, fuse(stack), restored, reason, fidelity)
+    return Still(crops, alignment.fits, anchor.rgb, fuse(stack), restored, reason, fidelity)
 
 
 def checked(
-    stack: Pixels, face: Floats, score: float, names: Sequence[int], restore: Restore
+    stack: Pixels,
+    face: Floats,
+    score: float,
+    indices: Sequence[int],
+    restore: Restore,
+    settings: FidelitySettings = FIDELITY,
 ) -> tuple[Pixels | None, Fidelity | None, str | None]:
-    """The restored picture and its fidelity, or why the frames, so named, do not support one."""
-    if score < MIN_FACE_SCORE:
+    """Return the restored picture and its fidelity, or the reason why the frames do not support one."""
+    if score < settings.min_face_score:
         return None, None, "the detector sees no face here, and the restorer knows only faces"
     restored = restore(stack)
-    fidelity = measure(restored, stack, face)
+    fidelity = measure(restored, stack, face, settings)
     against = sorted(
-        {name for name, it in zip(names, fidelity.agreements, strict=True) if it < MIN_AGREEMENT}
+        {
+            index
+            for index, agreement in zip(indices, fidelity.agreements, strict=True)
+            if agreement < settings.min_agreement
+        }
     )
     if not against:
         return restored, fidelity, None

@@ -66,11 +66,8 @@ class RemoteEngine:
             )
             return found.result()
 
-    def face(self, passage: TrackResult, settings: Settings) -> Face:
-        return self.start_face(passage, settings).result()
-
-    def start_face(self, passage: TrackResult, settings: Settings) -> Future[Face]:
-        return asyncio.run_coroutine_threadsafe(self._restore("face", passage, settings), self._loop)
+    def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]:
+        return asyncio.run_coroutine_threadsafe(self._restore("face", result, settings), self._loop)
 
     async def enlarge(self, frames: list[Pixels], anchor: int, face: Floats, score: float) -> Enlarged:
         return await self._restore("enlarge", frames, anchor, face, score)

@@ -73,9 +73,9 @@ class RestorerReplica(_Replica):
         self._lanes = InferencePools(find_model("restorer", settings.pipeline.restorer), settings.triton)
         self._restore = Restorer(self._lanes.runtime)
 
-    async def face(self, passage: TrackResult, settings: Settings) -> tuple[Face, float]:
-        large = len(passage.burst.crops[0].rgb) > _LARGE_CROP_PX
-        return await self._lanes.run(partial(make_face, passage, self._restore, settings), large)
+    async def face(self, result: TrackResult, settings: Settings) -> tuple[Face, float]:
+        large = len(result.burst.crops[0].rgb) > _LARGE_CROP_PX
+        return await self._lanes.run(partial(make_face, result, self._restore, settings), large)
 
     async def enlarge(
         self, frames: list[Pixels], anchor: int, face: Floats, score: float

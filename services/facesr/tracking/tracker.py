@@ -1,152 +1,169 @@
-"""Keeps one camera's tracks.
+"""The multi-object tracker of one source, or of one segment of it.
 
-A track goes on only while its pixels can be followed from frame to frame and the detector agrees.
-Any break starts a new track, which takes over the lost one if it looks the same and is where that
-one was heading. So a wrong guess can cost a repeat or a miss, but cannot put two people in a burst.
+A tracklet goes on only while its template matches from frame to frame and the detector agrees. Any break
+starts a new tracklet, which `linking` may join to the lost one.
 """
 
-from itertools import count
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from facesr.core import boxes
 from facesr.core.arrays import Floats
 from facesr.core.boxes import Detections
+from facesr.core.bursts import Observation
 from facesr.core.frames import Frame
 from facesr.core.settings import Settings
 from facesr.restoration import quality
 from facesr.tracking.hit_counts import HitCounts
-from facesr.tracking.track import Track
+from facesr.tracking.linking import link
+from facesr.tracking.settings import TRACKER, TrackerSettings
+from facesr.tracking.track import ActiveTrack
+from facesr.tracking.tracklet import Emission, Tracklet
 
-KEEP_SHARE = 0.6
-"""A detection with this share of `min_score` keeps a track going."""
-START_SHARE = 0.8
-_SAME_BOX_IOU = 0.4
-_UNSEEN_S = 0.7
-SAME_HEAD = 0.6
-"""About one pair of strangers in a hundred reaches this likeness."""
-_CLEAR_LEAD = 0.05
-_HEAD_CONTEXT = 1.3
-_ALONE_SIZES = 2.5
-_IN_STRIDE_S = 0.35
-_IN_STRIDE_CREDIT = 0.2
+
+@dataclass(frozen=True)
+class TrackerUpdate:
+    """What one frame changed."""
+
+    detected: list[Tracklet] = field(default_factory=list)
+    """The tracks that had a detection in the frame, after linking."""
+    linked: list[tuple[int, Tracklet]] = field(default_factory=list)
+    """The id of each lost track that goes on, with the tracklet that continues it and gives up its own id."""
+    ended: list[Tracklet] = field(default_factory=list)
 
 
 class Tracker:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.tracks: list[Track] = []
-        self._serials = count(1)
+    def __init__(self, settings: Settings, thresholds: TrackerSettings = TRACKER) -> None:
+        self._settings, self._thresholds = settings, thresholds
+        self.tracks_started = 0
+        self.tracks: dict[int, ActiveTrack | Tracklet] = {}
+        """The open tracks by id, in the order in which their last tracklets began. A lost one is a value."""
 
-    def wanted(self, clock_s: float) -> Floats:
-        """Boxes where the detector should look even if nothing moves."""
-        recent = (t for t in self.tracks if clock_s - t.last.clock_s <= _UNSEEN_S)
-        return np.array([track.expected(clock_s) for track in recent]).reshape(-1, 4)
+    @property
+    def min_score(self) -> float:
+        """The lowest score of a detection that the tracker can use."""
+        return self._thresholds.keep_score_share * self._settings.min_score
 
-    def advance(self, frame: Frame, found: Detections | None) -> list[Track]:
-        """Take the next frame, with detections if it was searched, and return the tracks that ended."""
+    @property
+    def active(self) -> list[ActiveTrack]:
+        return [track for track in self.tracks.values() if isinstance(track, ActiveTrack)]
+
+    @property
+    def lost(self) -> list[Tracklet]:
+        return [track for track in self.tracks.values() if isinstance(track, Tracklet)]
+
+    def predicted_boxes(self, clock_s: float) -> Floats:
+        """Return the boxes where the detector should search even if nothing moves."""
+        recent = (track for track in self.tracks.values() if not self._is_overdue(track, clock_s))
+        return np.array([track.motion.predict(clock_s) for track in recent]).reshape(-1, 4)
+
+    def update(self, frame: Frame, found: Detections | None, shared: bool = False) -> TrackerUpdate:
+        """Take the next frame, with its detections if it had a detection pass.
+
+        A `shared` frame was also the last of the segment before. Any detection there may be a face that was
+        being tracked, so each starts a track, and none counts as a hit a second time.
+        """
         clock_s = frame.time.clock_s
-        resting = {track for track in self._in_view() if found is None and track.rests_at(clock_s)}
-        for track in self._in_view():
-            if clock_s - track.last.clock_s > _UNSEEN_S and found is None:
-                track.lose()
-            elif track not in resting:
-                track.follow(frame)
+        active = self.active
+        idle = {track for track in active if found is None and track.is_idle(clock_s)}
+        for track in active:
+            is_overdue = found is None and self._is_overdue(track, clock_s)
+            if is_overdue or not (track in idle or track.match_template(frame)):
+                self._lose(track)
         if found is None:
-            self._keep_views(frame, Detections.empty(), {}, resting)
-            return []
+            self._end_frame(frame, None, {}, idle)
+            return TrackerUpdate()
         found = found[boxes.size(found.xyxy) >= self._settings.min_face_px]
-        sighted = self._match(frame, found)
-        self._keep_views(frame, found, sighted, resting)
-        self._resume(list(sighted))
-        gone = [
-            t for t in self.tracks if not t.in_view and clock_s - t.last.clock_s > self._settings.max_gap_s
-        ]
-        self.tracks = [track for track in self.tracks if track not in gone]
-        return gone
+        start_score = 0 if shared else self._thresholds.start_score_share * self._settings.min_score
+        matches = self._associate(frame, found, start_score)
+        self._end_frame(frame, found, matches, idle)
+        if not shared:
+            for track, row in matches.items():
+                track.hits += HitCounts.of(
+                    float(found.score[row]), self._settings.min_score, self._thresholds
+                )
+        linked = self._link(list(matches))
+        expired = [track for track in self.lost if track.has_expired(clock_s, self._settings.max_gap_s)]
+        for tracklet in expired:
+            del self.tracks[tracklet.track_id]
+        return TrackerUpdate([track.tracklet() for track in matches], linked, expired)
 
-    def flush(self) -> list[Track]:
+    def flush(self) -> list[Tracklet]:
         """End every track."""
-        ended, self.tracks = self.tracks, []
-        for track in ended:
-            track.lose()
+        for track in self.active:
+            self._lose(track)
+        ended, self.tracks = self.lost, {}
         return ended
 
-    def _in_view(self) -> list[Track]:
-        return [track for track in self.tracks if track.in_view]
+    def mark_emitted(self, tracklet: Tracklet) -> None:
+        """Note that an open track's best burst has gone out."""
+        assert tracklet.best
+        emission = Emission(tracklet.last_tracked.time.clock_s, tracklet.best.quality)
+        if isinstance(track := self.tracks[tracklet.track_id], ActiveTrack):
+            track.last_emitted = emission
+        else:
+            self.tracks[track.track_id] = replace(track, last_emitted=emission)
 
-    def _keep_views(
-        self, frame: Frame, found: Detections, sighted: dict[Track, int], resting: set[Track]
+    def _is_overdue(self, track: ActiveTrack | Tracklet, clock_s: float) -> bool:
+        return clock_s - track.last_detected.time.clock_s > self._thresholds.max_undetected_s
+
+    def _lose(self, track: ActiveTrack) -> None:
+        track.buffer.update_best()
+        self.tracks[track.track_id] = track.tracklet()
+
+    def _associate(self, frame: Frame, found: Detections, start_score: float) -> dict[ActiveTrack, int]:
+        """Match tracks to detections by IoU, start tracks for the rest, and lose overdue tracks."""
+        active = self.active
+        overlaps = boxes.iou(np.array([track.motion.box for track in active]).reshape(-1, 4), found.xyxy)
+        candidates = overlaps >= self._thresholds.match_iou
+        matches = {}
+        for track, its_candidates, its_overlaps in zip(active, candidates, overlaps, strict=True):
+            # Two tracks on one face mean that one has slid onto another person, so neither is trusted.
+            if its_candidates.any() and candidates[:, its_overlaps.argmax()].sum() == 1:
+                matches[track] = int(its_overlaps.argmax())
+            elif its_candidates.any() or self._is_overdue(track, frame.time.clock_s):
+                self._lose(track)
+        for row in sorted(set(np.flatnonzero(found.score >= start_score).tolist()) - set(matches.values())):
+            self.tracks_started += 1
+            track = ActiveTrack(self.tracks_started, Observation(frame.time, found.xyxy[row]))
+            self.tracks[track.track_id], matches[track] = track, row
+        return matches
+
+    def _end_frame(
+        self, frame: Frame, found: Detections | None, matches: dict[ActiveTrack, int], idle: set[ActiveTrack]
     ) -> None:
-        active = self._in_view()
-        if resting.issuperset(active):
+        """Give each track its detection, and tell it how much of its face the other heads hide."""
+        active = self.active
+        if idle.issuperset(active):
             return
-        now = np.array([found.xyxy[sighted[track]] if track in sighted else track.box for track in active])
-        heads = boxes.around(boxes.centre(now), boxes.extent(now) * _HEAD_CONTEXT)
-        near = boxes.intersection(now, heads) > 0
-        np.fill_diagonal(near, False)
-        if sighted:
-            apart_px = np.linalg.norm(boxes.centre(now)[:, None] - boxes.centre(now), axis=2)
-            company = (apart_px < _ALONE_SIZES * boxes.size(now)[:, None]).sum(axis=1)
-            for track, count_near in zip(active, company.tolist(), strict=True):
-                track.alone = count_near == 1
-        for track, box, neighbours in zip(active, now, near, strict=True):
-            if track in resting:
+        faces = np.array([found.xyxy[matches[t]] if found and t in matches else t.motion.box for t in active])
+        heads = boxes.around(boxes.centre(faces), boxes.extent(faces) * self._thresholds.head_context)
+        hidden_by = boxes.intersection(faces, heads) > 0
+        np.fill_diagonal(hidden_by, False)
+        if matches:
+            apart_px = np.linalg.norm(boxes.centre(faces)[:, None] - boxes.centre(faces), axis=2)
+            nearby = (apart_px < self._thresholds.isolation_radius * boxes.size(faces)[:, None]).sum(axis=1)
+            for track, count in zip(active, nearby.tolist(), strict=True):
+                track.isolated = count == 1
+        for track, box, others in zip(active, faces, hidden_by, strict=True):
+            if track in idle:
                 continue
-            visible = quality.visibility(box, heads[neighbours], frame.picture.width, frame.picture.height)
-            if track in sighted:
-                score = float(found.score[sighted[track]])
-                track.sight(frame, box, score, found.landmarks[sighted[track]], visible)
-                track.evidence += HitCounts.of(score, self._settings.min_score)
-            track.keep_view(frame, visible)
+            visibility = quality.visibility(box, heads[others], frame.picture.width, frame.picture.height)
+            if found and (row := matches.get(track)) is not None:
+                track.update_from_detection(
+                    frame, box, float(found.score[row]), found.landmarks[row], visibility
+                )
+            track.end_frame(frame, visibility)
 
-    def _match(self, frame: Frame, found: Detections) -> dict[Track, int]:
-        """Pair followed tracks with detections, start tracks for the rest, and lose the unseen."""
-        active = self._in_view()
-        overlap = boxes.iou(np.array([track.box for track in active]).reshape(-1, 4), found.xyxy)
-        agrees = overlap >= _SAME_BOX_IOU
-        sighted = {}
-        for track, row, fits in zip(active, agrees, overlap, strict=True):
-            # Two tracks on one face means that one has slid onto another person. Trust neither.
-            if row.any() and agrees[:, fits.argmax()].sum() == 1:
-                sighted[track] = int(fits.argmax())
-            elif row.any() or frame.time.clock_s - track.last.clock_s > _UNSEEN_S:
-                track.lose()
-        fresh = set(np.flatnonzero(found.score >= START_SHARE * self._settings.min_score).tolist())
-        for row_number in sorted(fresh - set(sighted.values())):
-            self.tracks.append(track := Track(frame, found.xyxy[row_number], next(self._serials)))
-            sighted[track] = row_number
-        return sighted
-
-    def _resume(self, sighted: list[Track]) -> None:
-        """Join tracks to the lost ones that they continue, where there is one clear candidate."""
-        lost = [track for track in self.tracks if not track.in_view]
-        if not lost or not sighted:
-            return
-        likeness = np.array([[_continuity(old, new) for new in sighted] for old in lost])
-        while likeness.max() >= SAME_HEAD:
-            row, column = np.unravel_index(likeness.argmax(), likeness.shape)
-            best, likeness[row, column] = likeness[row, column], 0
-            if best - likeness[row].max() >= _CLEAR_LEAD:
-                self.tracks.remove(lost[row])
-                sighted[column].resume(lost[row])
-                likeness[:, column] = 0
-            likeness[row] = 0
-
-
-def _continuity(old: Track, new: Track) -> float:
-    """How alike two tracks look, or 0 where the later one cannot be the earlier one going on."""
-    gap_s = new.first.clock_s - old.last.clock_s
-    if gap_s <= 0 or (old.number and new.number):
-        return 0.0
-    size_px = float(boxes.size(new.first_box))
-    if not 0.6 < size_px / old.size_px < 1 / 0.6:
-        return 0.0
-    # She may have gone on, or stopped.
-    guesses = boxes.centre(np.array([old.expected(new.first.clock_s), old.last_box]))
-    misses = np.hypot(*(guesses - boxes.centre(new.first_box)).T) / size_px
-    if misses.min() > 1 + (3 if old.velocity.any() else 10) * gap_s:
-        return 0.0
-    # A lone walker just where she was heading is hardly anyone else, and the light changes as she goes.
-    in_stride = gap_s <= _IN_STRIDE_S and misses[0] < 0.5 < misses[1] and old.alone and new.alone
-    return old.likeness(new, any_light=in_stride) + _IN_STRIDE_CREDIT * in_stride
+    def _link(self, detected: list[ActiveTrack]) -> list[tuple[int, Tracklet]]:
+        """Let detected tracks continue the lost ones that they clearly are."""
+        lost, linked = self.lost, []
+        later = [track.tracklet() for track in detected] if lost else []
+        for row, column in link(lost, later):
+            del self.tracks[lost[row].track_id]
+            detected[column].continue_from(lost[row])
+            linked.append((lost[row].track_id, later[column]))
+        if linked:
+            self.tracks = {track.track_id: track for track in self.tracks.values()}
+        return linked

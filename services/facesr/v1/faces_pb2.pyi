@@ -129,7 +129,7 @@ class StreamCameraResponse(_message.Message):
     def __init__(self, provenance: _Optional[_Union[Provenance, _Mapping]] = ..., track: _Optional[_Union[TrackEvent, _Mapping]] = ..., face: _Optional[_Union[Face, _Mapping]] = ..., ack: _Optional[_Union[Ack, _Mapping]] = ...) -> None: ...
 
 class Provenance(_message.Message):
-    __slots__ = ("software", "models", "settings")
+    __slots__ = ("software", "models", "settings", "method")
     class SoftwareEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -140,10 +140,12 @@ class Provenance(_message.Message):
     SOFTWARE_FIELD_NUMBER: _ClassVar[int]
     MODELS_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
     software: _containers.ScalarMap[str, str]
     models: _containers.RepeatedCompositeFieldContainer[Model]
     settings: _struct_pb2.Struct
-    def __init__(self, software: _Optional[_Mapping[str, str]] = ..., models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    method: int
+    def __init__(self, software: _Optional[_Mapping[str, str]] = ..., models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., method: _Optional[int] = ...) -> None: ...
 
 class Model(_message.Message):
     __slots__ = ("name", "role", "sha256", "runtime", "processor", "trained_on")
@@ -200,7 +202,7 @@ class Face(_message.Message):
     def __init__(self, number: _Optional[int] = ..., track: _Optional[int] = ..., final: _Optional[bool] = ..., details: _Optional[_Union[FaceDetails, _Mapping]] = ..., original: _Optional[bytes] = ..., fused: _Optional[bytes] = ..., restored: _Optional[bytes] = ...) -> None: ...
 
 class FaceDetails(_message.Message):
-    __slots__ = ("first_time_s", "last_time_s", "anchor", "size_px", "score", "quality", "padded", "frames", "not_restored", "fidelity_db")
+    __slots__ = ("first_time_s", "last_time_s", "anchor", "size_px", "score", "quality", "padded", "frames", "not_restored", "fidelity_db", "first_seen", "last_seen")
     FIRST_TIME_S_FIELD_NUMBER: _ClassVar[int]
     LAST_TIME_S_FIELD_NUMBER: _ClassVar[int]
     ANCHOR_FIELD_NUMBER: _ClassVar[int]
@@ -211,6 +213,8 @@ class FaceDetails(_message.Message):
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     NOT_RESTORED_FIELD_NUMBER: _ClassVar[int]
     FIDELITY_DB_FIELD_NUMBER: _ClassVar[int]
+    FIRST_SEEN_FIELD_NUMBER: _ClassVar[int]
+    LAST_SEEN_FIELD_NUMBER: _ClassVar[int]
     first_time_s: float
     last_time_s: float
     anchor: int
@@ -221,7 +225,19 @@ class FaceDetails(_message.Message):
     frames: _containers.RepeatedCompositeFieldContainer[Frame]
     not_restored: str
     fidelity_db: float
-    def __init__(self, first_time_s: _Optional[float] = ..., last_time_s: _Optional[float] = ..., anchor: _Optional[int] = ..., size_px: _Optional[float] = ..., score: _Optional[float] = ..., quality: _Optional[float] = ..., padded: _Optional[bool] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., not_restored: _Optional[str] = ..., fidelity_db: _Optional[float] = ...) -> None: ...
+    first_seen: Observation
+    last_seen: Observation
+    def __init__(self, first_time_s: _Optional[float] = ..., last_time_s: _Optional[float] = ..., anchor: _Optional[int] = ..., size_px: _Optional[float] = ..., score: _Optional[float] = ..., quality: _Optional[float] = ..., padded: _Optional[bool] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., not_restored: _Optional[str] = ..., fidelity_db: _Optional[float] = ..., first_seen: _Optional[_Union[Observation, _Mapping]] = ..., last_seen: _Optional[_Union[Observation, _Mapping]] = ...) -> None: ...
+
+class Observation(_message.Message):
+    __slots__ = ("index", "field", "box")
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    BOX_FIELD_NUMBER: _ClassVar[int]
+    index: int
+    field: int
+    box: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, index: _Optional[int] = ..., field: _Optional[int] = ..., box: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("index", "field", "time_s", "box", "crop", "fit", "agreement")

@@ -18,7 +18,7 @@ _SAME_TIME_S = 1e-4
 
 
 class Replay:
-    """`location` is a video, or the stills. Without `entries`, reading always starts at the beginning."""
+    """`location` is a video, or the stills. Without `keyframes`, reading always starts at the beginning."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class Replay:
         settings: Settings,
     ) -> None:
         self._location, self.record = location, record
-        self.entries: Sequence[Keyframe] = ()
+        self.keyframes: Sequence[Keyframe] = ()
         self._settings = Settings(fps=settings.fps, pixel_aspect=settings.pixel_aspect)
 
     @property
@@ -36,16 +36,16 @@ class Replay:
         return len(self.record.files or ()) or self.record.frames
 
     def index_keyframes(self) -> list[Keyframe]:
-        """There are none unless each packet gave one frame."""
+        """Return the keyframes to seek to. There are none unless each packet gave one frame."""
         record = self.record
         if isinstance(self._location, list) or record.losses or record.timestamp_jumps or record.assumed_fps:
             return []
-        entries, frames = index_keyframes(self._video())
-        return entries if frames == record.frames else []
+        keyframes, frames = index_keyframes(self._video())
+        return keyframes if frames == record.frames else []
 
     def between(self, first: int, last: int) -> Generator[Frame]:
-        at = bisect_right(self.entries, first, key=lambda entry: entry.index)
-        with closing(self._from(self.entries[at - 1] if at else None, first)) as frames:
+        at = bisect_right(self.keyframes, first, key=lambda keyframe: keyframe.index)
+        with closing(self._from(self.keyframes[at - 1] if at else None, first)) as frames:
             for frame in frames:
                 if frame.time.index > last:
                     return
@@ -53,10 +53,10 @@ class Replay:
                     yield frame
 
     def index_at(self, time_s: float) -> int:
-        """Of the frame that is showing at this time."""
-        at = bisect_right(self.entries, time_s + _SAME_TIME_S, key=lambda entry: entry.time_s)
+        """Return the index of the frame that is showing at this time."""
+        at = bisect_right(self.keyframes, time_s + _SAME_TIME_S, key=lambda keyframe: keyframe.time_s)
         index, shown_s = None, 0.0
-        with closing(self._from(self.entries[at - 1] if at else None, 0)) as frames:
+        with closing(self._from(self.keyframes[at - 1] if at else None, 0)) as frames:
             for frame in frames:
                 if index is not None and frame.time.time_s > time_s + _SAME_TIME_S:
                     return index
@@ -65,15 +65,15 @@ class Replay:
             raise InputError(f"{self.record.name}: it ends at {shown_s:.2f} s, before {time_s:g} s")
         return index
 
-    def _from(self, entry: Keyframe | None, first: int) -> Generator[Frame]:
+    def _from(self, keyframe: Keyframe | None, first: int) -> Generator[Frame]:
         if isinstance(self._location, list):
             yield from Stills(self._location, self.record.name, self._settings).frames(first)
             return
-        if entry:
-            with closing(VideoFrom(self._video(), entry).frames()) as frames:
+        if keyframe:
+            with closing(VideoFrom(self._video(), keyframe).frames()) as frames:
                 frame = next(frames, None)
-                # Not every format seeks exactly, and not every marked key frame is whole.
-                if frame and abs(frame.time.time_s - entry.time_s) < _SAME_TIME_S:
+                # Not every format seeks exactly, and not every marked keyframe is whole.
+                if frame and abs(frame.time.time_s - keyframe.time_s) < _SAME_TIME_S:
                     yield frame
                     yield from frames
                     return

@@ -12,7 +12,7 @@ from facesr.core.errors import InputError
 from facesr.detection.finder import FaceFinder
 from facesr.identity.crops import square
 from facesr.restoration.align import SCALE
-from facesr.restoration.frame_buffer import CONTEXT
+from facesr.restoration.settings import SELECTION
 from facesr.upscaling.methods import Upscaler, upscaler
 from facesr.video.stills import read_still
 
@@ -27,7 +27,7 @@ def score_clean(pictures: Iterable[Path], method: Upscaler, min_face_px: int = 9
         rgb = read_still(path).rgb
         faces = finder(rgb).xyxy
         if boxes.size(faces).max(initial=0) >= min_face_px:
-            crop = square(rgb, faces[boxes.area(faces).argmax()], CONTEXT)
+            crop = square(rgb, faces[boxes.area(faces).argmax()], SELECTION.context)
             truth = crop[: len(crop) // SCALE * SCALE, : crop.shape[1] // SCALE * SCALE]
             small = cv2.resize(truth, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
             bicubic_db = cv2.PSNR(bicubic([small], 0), truth)

@@ -32,7 +32,7 @@ class FaceService:
         metrics.capacity.set(self._capacity)
         metrics.cameras.labels("live").set_function(lambda: sum(s.opening.live for s in streams))
         metrics.cameras.labels("file").set_function(lambda: sum(not s.opening.live for s in streams))
-        metrics.tracks.set_function(lambda: sum(len(s.watch.announced) for s in streams))
+        metrics.tracks.set_function(lambda: sum(s.watch.open_tracks for s in streams))
         metrics.queued.labels("packets").set_function(lambda: sum(len(s.inbox) for s in streams))
 
     @property

@@ -106,7 +106,7 @@ class Cases:
             stack.callback(self._reads.release)
             if source.kind == "video":
                 replay = Replay(stack.enter_context(job.store.reading(paths[0])), source, settings)
-                replay.entries = self._keyframes_of(replay)
+                replay.keyframes = self._keyframes_of(replay)
             else:
                 scratch = Path(stack.enter_context(self._context.temporary_folder()))
                 stills = [job.store.fetch(path, scratch / str(index)) for index, path in enumerate(paths)]

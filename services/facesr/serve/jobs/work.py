@@ -5,10 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
-from facesr.cases.folder import ResultFolder
+from facesr.cases.batch import Hooks
 from facesr.cases.manifest import FaceRecord, Manifest
 from facesr.cases.restoring import restore_sources
-from facesr.core.errors import NothingReadError
 from facesr.core.settings import Settings
 from facesr.serve.context import Context
 from facesr.serve.received import Received
@@ -29,18 +28,12 @@ def restore_received(
     frames = context.metrics.frames.labels("job")
     counts: Counter[str] = Counter()
 
-    def counted(progress: Progress) -> None:
+    def count_frames(progress: Progress) -> None:
         frames.inc(max(progress.frames - counts[progress.source], 0))
         counts[progress.source] = progress.frames
         on_progress(progress)
 
-    with ResultFolder(out) as folder:
-        try:
-            manifest = restore_sources(sources, folder, context.engine, settings, counted, stop, on_face)
-        except NothingReadError as error:
-            raise NothingReadError([received.relabelled(cause) for cause in error.causes]) from None
-        for failure in manifest.failures:
-            failure.error = received.relabelled(failure.error)
-        folder.finish(manifest)
+    hooks = Hooks(count_frames, on_face, stop, describe_error=received.relabelled)
+    manifest = restore_sources(sources, out, context.engine, settings, hooks)
     context.metrics.faces.labels("job").inc(len(manifest.faces))
     return manifest

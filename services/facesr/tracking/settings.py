@@ -1,0 +1,115 @@
+"""The thresholds of tracking and linking. A change here needs a new `METHOD_VERSION`.
+
+Distances are in face sizes unless a name says otherwise. Similarity is Lin's concordance, at most 1.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class AppearanceSettings:
+    template_px: int = 20
+    """A template is matched at about this size, whatever the face's own."""
+    patch_px: int = 16
+    """Appearance patches are compared at this size."""
+    patch_shift_px: int = 2
+    """One patch is slid this far over the other, because boxes vary."""
+    patch_zooms: tuple[float, float, float] = (0.88, 1.0, 1.14)
+    """It is also tried at these sizes."""
+    patch_sides: tuple[float, float] = (0.8, 1.2)
+    """A patch's width and height. It holds the face and hairline, with little background."""
+    patch_raise: float = 0.05
+    """A patch's centre lies this far above the box's."""
+    chroma_weight: float = 3
+    """Colour counts this many times as much as brightness, because a turn of the head changes it least."""
+    noise_variance: float = 3 * 4.0**2
+    """This is added to the patches' own variance, so that noise on a flat face is no difference."""
+
+
+@dataclass(frozen=True)
+class TemplateSettings:
+    """How a face is followed between detections."""
+
+    min_similarity: float = 0.72
+    """Below this similarity to the last detection, the face is lost. A stranger in its place stays below."""
+    crop_similarity: float = 0.8
+    """A frame enters the frame buffer only at this similarity."""
+    near_radius: float = 0.08
+    near_similarity: float = 0.9
+    near_shift_share: float = 0.6
+    """A small search comes first, at half the cost. A match this good and this far inside it is enough."""
+    known_speed_error: float = 3.2
+    unknown_speed: float = 16.0
+    """The full search grows by so many face sizes a second, with and without a velocity to predict from."""
+    max_radius: float = 1.5
+    max_radius_px: float = 240
+    """The full search stops at these radii. The second bounds the memory that a very large face takes."""
+    velocity_smoothing_s: float = 0.25
+    repeat_levels: float = 0.3
+    """A face that differs from its last frame by fewer brightness levels, on average, shows nothing new."""
+    max_repeat_s: float = 0.5
+    """If it shows nothing new for longer, the person has stopped, and the recorder is not repeating."""
+    idle_interval_s: float = 0.125
+    """Between detection passes, template matching runs at this interval while crops are not improving."""
+    slow_interval_s: float = 0.3
+    slow_speed: float = 0.3
+    """The longer interval applies to a face that moves by less than this in a second."""
+    drawn_box_radius: float = 0.6
+    """A face around which a person drew a box may move this far between frames."""
+
+
+@dataclass(frozen=True)
+class TrackerSettings:
+    keep_score_share: float = 0.6
+    """A detection with this share of `min_score` keeps a track going."""
+    start_score_share: float = 0.8
+    """A detection with this share of `min_score` starts a track."""
+    match_iou: float = 0.4
+    """A detection belongs to a track that it overlaps by this much."""
+    max_undetected_s: float = 0.7
+    """A track that the detector has not seen for longer is lost, however well its template matches."""
+    head_context: float = 1.3
+    """A head hides whatever lies within this many times its face's box."""
+    isolation_radius: float = 2.5
+    """A face with no other within this distance is isolated."""
+    strong_hit_margin: float = 0.4
+    """A score this share of the way from `min_score` to 1 confirms a track by itself."""
+    min_hits: int = 2
+    min_hit_share: float = 0.4
+    """Otherwise so many detections, and this share of them, must reach `min_score`.
+
+    The share matters because a face-like object that is watched for long enough passes now and then.
+    """
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    """When a tracklet continues an earlier one (re-identification)."""
+
+    min_similarity: float = 0.6
+    """About one pair of strangers in a hundred reaches this similarity."""
+    min_margin: float = 0.05
+    """The best candidate must lead the next by this much."""
+    min_size_ratio: float = 0.6
+    """The smaller of the two faces must be more than this share of the larger."""
+    known_speed_error: float = 3
+    unknown_speed: float = 10
+    """The later face may be one face size from where it is expected, and this much more for each second."""
+    in_stride_s: float = 0.35
+    in_stride_radius: float = 0.5
+    in_stride_bonus: float = 0.2
+    """An isolated walker who reappears this soon, and this near to where she was heading, gets this bonus.
+
+    She is hardly anyone else, and the light changes as she goes, so brightness is then ignored too.
+    """
+    same_detection_iou: float = 0.5
+    """Two boxes in a segment boundary's frame that overlap by this much are one detection."""
+    gallery_size: int = 3
+    gallery_decay: float = 0.97
+    """A track keeps its best appearance patches. Weights decay at each detection, to follow the light."""
+
+
+APPEARANCE = AppearanceSettings()
+TEMPLATE = TemplateSettings()
+TRACKER = TrackerSettings()
+LINK = LinkSettings()
