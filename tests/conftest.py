@@ -11,7 +11,9 @@ from hypothesis import settings
 
 import facesr
 from footage import EILEEN, film, posing, write_video
-from rtsp_server import rtsp_camera
+from rtsp_server import rtsp_server
+
+pytest.register_assert_rewrite("camera_contract")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=600)
@@ -75,10 +77,21 @@ def program():
     return lambda name: shutil.which(name) or pytest.skip(f"needs {name}")
 
 
+@pytest.fixture(scope="session")
+def loop_clip(tmp_path_factory, walk):
+    """One person, who walks there and back."""
+    return write_video(tmp_path_factory.mktemp("loop") / "loop.mp4", walk + walk[::-1], g="10", bf="0")
+
+
+@pytest.fixture(scope="session")
+def cameras(tmp_path_factory, program):
+    with rtsp_server(program("mediamtx"), tmp_path_factory.mktemp("rtsp")) as server:
+        yield server
+
+
 @pytest.fixture
-def camera(tmp_path, walk, program):
-    clip = write_video(tmp_path / "loop.mp4", walk + walk[::-1], g="10", bf="0")
-    with rtsp_camera(program("mediamtx"), clip) as started:
+def camera(cameras, loop_clip):
+    with cameras.camera(loop_clip) as started:
         yield started
 
 

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from facesr.identity.compare import compare
     from facesr.upscaling.folders import upscale
     from facesr.upscaling.methods import upscaler
+    from facesr.video.reconnect import ReconnectPolicy
 
 __all__ = [
     "Choice",
     "FaceFinder",
     "FacesrError",
     "Manifest",
+    "ReconnectPolicy",
     "Settings",
     "compare",
     "detect",
@@ -45,6 +47,7 @@ _HOMES = {
     "FacesrError": "core.errors",
     "Choice": "cases.manifest",
     "Manifest": "cases.manifest",
+    "ReconnectPolicy": "video.reconnect",
     "Settings": "core.settings",
     "compare": "identity.compare",
     "enhance": "enhancement.video",

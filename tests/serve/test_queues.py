@@ -6,7 +6,7 @@ from tempfile import TemporaryFile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesr.client import PacketFeed, feeds
+from facesr.client import PacketFeed
 from facesr.serve.grpc.chunks import Pipe, Spool
 from facesr.serve.grpc.packet_queue import Item, PacketQueue
 from facesr.v1 import faces_pb2 as pb
@@ -37,9 +37,9 @@ def test_a_live_inbox_stays_short_and_decodable_and_counts_its_drops(steps):
 
 @given(st.lists(st.booleans(), max_size=40), st.integers(0, 40))
 def test_a_feed_resends_from_its_ack_and_counts_what_it_could_not_keep(keyframes, acked):
-    acked, feed = min(acked, len(keyframes)), PacketFeed("door", "h264")
+    acked, feed = min(acked, len(keyframes)), PacketFeed("door", "h264", backlog_bytes=200)
     for number, keyframe in enumerate(keyframes):
-        feed.push(bytes(feeds._BACKLOG_BYTES // 20), number, keyframe)
+        feed.push(bytes(10), number, keyframe)
     feed.close()
     feed.acknowledge(pb.Resume(packet=acked))
 

@@ -1,38 +1,40 @@
-"""RTSP cameras, against a real server on loopback."""
+"""`facesr restore` on RTSP cameras, against a real server on loopback."""
 
 import json
 import signal
-import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from itertools import count
+from threading import Event
 
-import psutil
 import pytest
 
 import facesr
-from facesr.core.errors import InputError
-from facesr.video import reconnect, rtsp
+from camera_contract import CameraContract, in_background
+from facesr import ReconnectPolicy
+from facesr.core.errors import SettingsError
+from facesr.video.reconnect import Backoff
 from loadtest.processes import wait_for
-from rtsp_server import PASSWORD
+from rtsp_server import Certificate, rtsp_server
 
 
-def test_a_camera_gives_faces_and_its_password_is_kept_out(restore, camera):
-    manifest = restore(camera.url, max_seconds=1.5)
+@pytest.fixture
+def read(tmp_path):
+    numbers = count()
 
-    assert len(manifest.faces) == 1
-    assert manifest.sources[0].name == camera.url.replace(f"viewer:{PASSWORD}@", "")
-    for name in ("manifest.json", "report.html"):
-        assert "ss#word" not in (restore.out / name).read_text()
+    def run(url, max_seconds=None, **keywords):
+        settings = facesr.Settings(max_seconds=max_seconds)
+        return facesr.restore(url, tmp_path / f"case{next(numbers)}", settings, **keywords)
+
+    return run
 
 
-def test_a_wrong_password_is_named_but_not_shown(cli, camera):
-    result = cli("restore", camera.url.replace(PASSWORD, "wr@ng%guess"), "--out", "case")
-
-    assert result.returncode == 1
-    assert "401" in result.stderr
-    assert "guess" not in result.stderr
+class TestRestore(CameraContract):
+    def reconnections(self, manifest):
+        (source,) = manifest.sources
+        assert source.duration_s > source.frames / 25 + 3, "the times include the outages"
+        return source.reconnections
 
 
 def test_ctrl_c_keeps_a_cameras_faces(tmp_path, camera):
@@ -49,46 +51,69 @@ def test_ctrl_c_keeps_a_cameras_faces(tmp_path, camera):
     assert manifest["sources"][0]["ended_early"]
 
 
-def test_a_camera_that_drops_is_read_again_until_it_stays_away(tmp_path, monkeypatch, camera):
-    monkeypatch.setattr(reconnect, "PATIENCE_S", 5)
-    seen, sockets = [0], []
+def test_a_camera_that_stays_away_ends_the_run_with_its_faces(read, camera):
+    frames = [0]
+    keywords = {
+        "reconnect": ReconnectPolicy(give_up_s=1),
+        "on_progress": lambda now: frames.append(now.frames),
+    }
 
     with ThreadPoolExecutor(1) as thread:
-        run = thread.submit(
-            facesr.restore, camera.url, tmp_path / "case", on_progress=lambda now: seen.append(now.frames)
-        )
-        for drop in range(3):
-            if drop:
-                camera.start()
-            wait_for(lambda enough=seen[-1] + 40: seen[-1] > enough, "frames")
-            sockets.append(sum(it.status != "LISTEN" for it in psutil.Process().net_connections()))
+        run = thread.submit(read, camera.url, **keywords)
+        try:
+            wait_for(lambda: frames[-1] > 30, "frames")
+        finally:
             camera.drop()
         manifest = run.result(60)
 
-    (source,) = manifest.sources
-    assert (source.reconnections, source.frames) == (2, seen[-1])
-    assert source.ended_early
-    assert source.duration_s > source.frames / 25
-    assert manifest.faces
-    assert sockets[-1] <= sockets[0]
+    assert manifest.sources[0].losses == ["the camera closed the stream"]
+    assert manifest.sources[0].frames == frames[-1]
+    assert len(manifest.faces) == 1
 
 
-def test_a_silent_camera_runs_into_a_deadline(restore, monkeypatch):
-    monkeypatch.setattr(rtsp, "TIMEOUT_S", 0.5)
+def test_the_reading_of_a_password_that_worked_is_the_only_one_sent_again(read, cameras, loop_clip):
+    frames = [0]
     with (
-        closing(socket.create_server(("127.0.0.1", 0))) as silent,
-        pytest.raises(InputError, match="sent nothing"),
+        cameras.camera(loop_clip, password="sesame%41") as camera,
+        in_background(read, camera.url, on_progress=lambda now: frames.append(now.frames)),
     ):
-        restore(f"rtsp://127.0.0.1:{silent.getsockname()[1]}/door")
+        wait_for(lambda: frames[-1], "frames")
+        camera.drop()
+        logins = len(camera.logins)
+        wait_for(lambda: len(camera.logins) > logins + 1, "two retries")
+
+    assert camera.logins.count("sesameA") == 1
 
 
-@pytest.mark.parametrize(
-    ("url", "name"),
-    [
-        ("rtsp://me:a/b@c@127.0.0.1/live", "rtsp://127.0.0.1/live"),
-        ("rtsp://127.0.0.1/cam?channel=2&password=x", "rtsp://127.0.0.1/cam?channel=2"),
-        ("rtsp://127.0.0.1/user=me_password=x_channel=1", "rtsp://127.0.0.1/user"),
-    ],
-)
-def test_a_cameras_name_holds_no_secret(url, name):
-    assert rtsp.camera_name(url) == name
+def test_the_command_takes_a_certificate_to_trust(cli, tmp_path, program, loop_clip):
+    own = Certificate(tmp_path / "own.pem", "camera", address="192.0.2.1")
+
+    with rtsp_server(program("mediamtx"), tmp_path, own) as server, server.camera(loop_clip) as camera:
+        result = cli(
+            "restore", camera.secure_url, "--camera-ca", own.path, "--max-seconds", 1, "--out", "case"
+        )
+        with pytest.raises(SettingsError, match="no certificate"):
+            facesr.restore(camera.secure_url, tmp_path / "other", camera_ca=own.key_path)
+
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "Found 1 face" in result.stdout
+
+
+def test_the_back_off_doubles_to_its_limit_and_logs_each_cause_once(caplog):
+    waits = []
+    backoff = Backoff(ReconnectPolicy(first_delay_s=100, max_delay_s=400), lambda s: s and waits.append(s))
+
+    for cause in ("refused", "refused", "silent", "silent"):
+        assert backoff.wait(cause)
+    backoff.heard()
+    assert backoff.wait("silent")
+
+    assert all(limit / 2 <= s <= limit for s, limit in zip(waits, (100, 200, 400, 400, 400), strict=True))
+    assert caplog.messages == ["refused; trying again", "silent; trying again", "silent; trying again"]
+
+
+def test_a_stop_ends_the_back_off():
+    stop = Event()
+    stop.set()
+
+    assert not Backoff(ReconnectPolicy(), stop.wait).wait("refused")

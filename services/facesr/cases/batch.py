@@ -19,8 +19,7 @@ from facesr.pipeline.driver import drive
 from facesr.pipeline.engine import Engine
 from facesr.pipeline.events import Checkpoint, Progressed, SinkEvent
 from facesr.pipeline.segments import Parallelism
-from facesr.video.container import Video
-from facesr.video.reconnect import Reconnecting
+from facesr.video.camera_source import CameraSource
 from facesr.video.source import Progress, Source
 
 
@@ -99,8 +98,8 @@ class Batch:
 
     def _search(self, number: int, checkpoint: Checkpoint | None) -> None:
         source, hooks, failure = self._sources[number], self._hooks, None
-        if isinstance(source, Video) and source.record.kind == "camera":
-            source = Reconnecting(source, lambda wait_s: hooks.stop.wait(wait_s) or self._abandoned)
+        if isinstance(source, CameraSource):
+            source.stop_with(lambda wait_s: hooks.stop.wait(wait_s) or self._abandoned)
         try:
             if hooks.stop.is_set():
                 raise InputError(f"{source.record.name}: not read, because the run was stopped")

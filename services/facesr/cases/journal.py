@@ -169,7 +169,7 @@ class RunState:
         records, failures = [], []
         for source in self.sources.values():
             record, error = source.record(), source.error
-            was_read = bool(source.faces or record.width)
+            was_read = bool(source.faces or record.width or record.dropped_packets)
             if interruption and not source.ended and was_read:
                 record.ended_early = (
                     f"{interruption}, so faces after {clock(source.settled_s)} may be missing"

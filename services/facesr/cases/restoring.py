@@ -14,6 +14,7 @@ from facesr.core.settings import Settings
 from facesr.pipeline.engine import Engine, LocalEngine, provenance
 from facesr.video.container import Video
 from facesr.video.inputs import Location, find_sources
+from facesr.video.reconnect import ReconnectPolicy
 from facesr.video.sequence import Stills
 from facesr.video.source import Progress, Source
 
@@ -23,6 +24,8 @@ def restore(
     out: Location,
     settings: Settings | None = None,
     *,
+    camera_ca: Location | None = None,
+    reconnect: ReconnectPolicy | None = None,
     on_progress: Callable[[Progress], None] = lambda _: None,
     stop: Event | None = None,
 ) -> Manifest:
@@ -33,9 +36,11 @@ def restore(
     and keeps the faces so far. `on_progress` is called from other threads, one at a time.
 
     If a run over files is interrupted, the same call goes on from its last checkpoint.
+
+    `camera_ca` is a PEM file of the certificates to trust for `rtsps://`, in place of the system's.
     """
     settings = settings or Settings()
-    sources = find_sources(inputs, settings)
+    sources = find_sources(inputs, settings, camera_ca, reconnect)
     if len(sources) > 1 and not settings.max_seconds and any(s.record.kind == "camera" for s in sources):
         raise InputError(
             "inputs are read in turn and a camera never ends; give it alone, or set --max-seconds"

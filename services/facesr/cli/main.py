@@ -25,6 +25,7 @@ from facesr.cli import (
     upscale,
 )
 from facesr.cli.output import complain
+from facesr.cli.redaction import RedactingGroup
 from facesr.core.errors import FacesrError
 
 _EXTRAS = {
@@ -36,7 +37,11 @@ _EXTRAS = {
 }
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=RedactingGroup,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for command in (restore.restore, demo.demo, detect.detect, upscale.upscale, serve.serve, stream.stream):
     app.command()(command)

@@ -5,8 +5,21 @@ from typing import Annotated
 
 import typer
 
+from facesr.cli.redaction import with_passwords
+
 Inputs = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", description="Videos, stills, folders or RTSP URLs.")
+    list[str],
+    typer.Argument(
+        metavar="INPUT...", description="Videos, stills, folders or RTSP URLs.", callback=with_passwords
+    ),
+]
+CameraCaOption = Annotated[
+    Path | None,
+    typer.Option(
+        description="For rtsps://, trust these PEM certificates: the cameras' own, or their issuer's.",
+        exists=True,
+        dir_okay=False,
+    ),
 ]
 ResultOption = Annotated[
     Path, typer.Option(description="The folder for the pictures, manifest.json and report.html.")

@@ -1,28 +1,30 @@
-"""What commands show: errors, progress and tables."""
+"""Prints errors, progress and tables for the commands."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 def plain(text: str) -> str:
-    """Text that cannot steer a terminal, whatever a file was named."""
+    """Escape control characters, so that a file's name cannot steer the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def complain(message: str) -> None:
-    print(f"facesr: {plain(message)}", file=sys.stderr)
+    """Print one line on stderr. A run that is finishing after its terminal closed must not fail here."""
+    with suppress(OSError):
+        print(f"facesr: {plain(message)}", file=sys.stderr)
 
 
 def show_warnings() -> None:
     """Print the library's warnings as the command's own."""
     import logging
 
-    class Complaining(logging.Handler):
+    class StderrHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             complain(record.getMessage())
 
-    logging.getLogger("facesr").addHandler(Complaining(logging.WARNING))
+    logging.getLogger("facesr").addHandler(StderrHandler(logging.WARNING))
 
 
 def counted(count: int, noun: str) -> str:
@@ -31,7 +33,7 @@ def counted(count: int, noun: str) -> str:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
-    """Gives a function of a label, the work done and the total. It draws only on a terminal."""
+    """Yield a function that shows a label, the work done and the total. It draws only on a terminal."""
     if not sys.stderr.isatty():
         yield lambda _label, _done, _total: None
         return
@@ -59,7 +61,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
 
 
 def tracked[Item](label: str, items: Sequence[Item]) -> Iterator[Item]:
-    """The items, with a progress bar."""
+    """Yield the items, and show a progress bar meanwhile."""
     with progress_bar() as show:
         for done, item in enumerate(items):
             show(label, done, len(items))
@@ -67,7 +69,7 @@ def tracked[Item](label: str, items: Sequence[Item]) -> Iterator[Item]:
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:
-    """A Markdown table, which reads well in a terminal and pastes into the docs."""
+    """Print a Markdown table, which reads well in a terminal and pastes into the docs."""
     lines = [
         list(rows[0]),
         ["---"] * len(rows[0]),

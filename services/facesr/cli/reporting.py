@@ -21,12 +21,12 @@ def run_and_report(job: Callable[..., Manifest], inputs: Sequence[str | Path], o
     """`job` takes the keywords `on_progress` and `stop`."""
     from facesr.cases.folder import REPORT
     from facesr.core.errors import NothingReadError
-    from facesr.video.rtsp import is_camera
+    from facesr.video.camera_url import is_camera
 
     show_warnings()
     started, stop = time.monotonic(), Event()
     # A camera has no end, so being told to stop is how its run finishes.
-    has_camera = any(is_camera(str(given)) for given in inputs)
+    has_camera = any(is_camera(given) for given in inputs)
     _handle_stop_signals((lambda *_: stop.set()) if has_camera else signal.default_int_handler)
 
     with progress_bar() as show:

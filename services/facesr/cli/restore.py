@@ -12,6 +12,7 @@ def restore(
     context: typer.Context,
     inputs: options.Inputs,
     out: options.ResultOption,
+    camera_ca: options.CameraCaOption = None,
     detector: options.DetectorOption = None,
     restorer: options.RestorerOption = None,
     fps: options.FpsOption = None,
@@ -30,4 +31,4 @@ def restore(
 
     share_one_heap()
     settings = Settings.among(context.params)
-    run_and_report(partial(restoring.restore, inputs, out, settings), inputs, out)
+    run_and_report(partial(restoring.restore, inputs, out, settings, camera_ca=camera_ca), inputs, out)

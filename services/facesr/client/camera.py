@@ -1,56 +1,49 @@
-"""Forwards an RTSP camera's packets as they are."""
+"""Forwards the packets of an RTSP connection as they are, with no re-encoding."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Event, Thread
-
-from av.container import InputContainer
+import time
+from threading import Thread
+from typing import Self
 
 from facesr.client.feeds import PacketFeed
 from facesr.core.errors import InputError
-from facesr.core.settings import Settings
-from facesr.video.container import Video, video_stream
+from facesr.video.decoder import StreamInfo
+from facesr.video.rtsp import RtspConnection
 
 
-class Forwarder:
-    """One connection to a camera, read on a thread of its own so that a slow server cannot stall it."""
+class PacketForwarder:
+    """A context that fills `feed` on a thread of its own, so that a slow server cannot stall the camera."""
 
-    def __init__(self, camera: Video, container: InputContainer, reconnected: bool, stop: Event) -> None:
-        self._camera, self._container, self._stop, name = camera, container, stop, camera.record.name
-        self._stream = stream = video_stream(container, name)
+    def __init__(
+        self, connection: RtspConnection, name: str, *, reconnected: bool, time_limit_s: float
+    ) -> None:
+        """The feed is closed after `time_limit_s` of wall-clock time, if nothing has closed it before."""
+        self._deadline = time.monotonic() + time_limit_s
+        info = StreamInfo.of(connection.stream)
         self.feed = PacketFeed(
             name,
-            stream.cctx.codec.canonical_name,
-            extradata=stream.cctx.extradata or b"",
-            ticks_per_s=round(1 / stream.time_base) if stream.time_base else 0,
-            pixel_aspect=float(stream.sample_aspect_ratio or 1),
+            info.context.codec.canonical_name,
+            extradata=info.context.extradata or b"",
+            ticks_per_s=round(1 / info.time_base) if info.time_base else 0,
+            pixel_aspect=info.pixel_aspect,
             camera_reconnected=reconnected,
         )
-        self.lost: str | None = None
-        """Why the camera's packets stopped, unless that was asked for."""
+        self._connection, self._thread = connection, Thread(target=self._forward, daemon=True)
 
-    def pump(self) -> None:
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.feed.close()
+        self._thread.join()
+
+    def _forward(self) -> None:
         try:
-            for packet in self._camera.packets(self._container, self._stream):
-                if self._stop.is_set() or not self.feed.goes_on:
+            for packet in self._connection.packets():
+                if not self.feed.is_open or time.monotonic() > self._deadline:
                     return
                 self.feed.push(bytes(packet), packet.pts, packet.is_keyframe)
-            self.lost = self._camera.record.ended_early
         except InputError as error:
-            self.lost = str(error)
+            self._connection.drop_cause = str(error)
         finally:
             self.feed.close()
-
-
-@contextmanager
-def forwarding(url: str, name: str, reconnected: bool, stop: Event) -> Iterator[Forwarder]:
-    camera = Video(url, name, Settings())
-    with camera.open() as container:
-        forwarder = Forwarder(camera, container, reconnected, stop)
-        thread = Thread(target=forwarder.pump, daemon=True)
-        thread.start()
-        try:
-            yield forwarder
-        finally:
-            forwarder.feed.close()
-            thread.join()

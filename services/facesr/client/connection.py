@@ -1,10 +1,9 @@
 """Calls a server over gRPC, and reconnects when a stream fails."""
 
-import logging
 import threading
-import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,14 @@ import grpc
 
 from facesr.client.feeds import Feed
 from facesr.client.local_token import own_service
+from facesr.client.stop_watcher import StopWatcher
 from facesr.core.errors import BusyError, InputError, StalledError, UnavailableError
 from facesr.core.records import Face, Provenance
 from facesr.core.settings import Options
 from facesr.v1 import faces_pb2 as pb
 from facesr.v1 import wire
 from facesr.v1.faces_pb2_grpc import FaceServiceStub
-from facesr.video.rtsp import back_off_s
+from facesr.video.reconnect import Backoff, ReconnectPolicy
 
 Event = Provenance | pb.TrackEvent | Face | pb.Ack
 """A `Provenance` comes first on each connection."""
@@ -34,7 +34,6 @@ _OPTIONS = {
     # A proxy named in the environment is for the internet, and must not be sent footage.
     "grpc.enable_http_proxy": 0,
 }
-_MOST_SETBACKS = 3
 
 
 class Client:
@@ -46,15 +45,18 @@ class Client:
         *,
         token: str | None = None,
         tls: bool | str | PathLike[str] = False,
-        patience_s: float = 60,
+        patience_s: float | None = None,
+        reconnect: ReconnectPolicy | None = None,
     ) -> None:
         """Prepare calls to the server at HOST:PORT.
 
         With no `token`, a service that this user runs on this machine gets the token that it made, and
         any other server gets none. `tls` is True to trust public authorities, or the path of a PEM
-        certificate to trust.
+        certificate to trust. `patience_s` overrides the reconnect policy's `give_up_s`.
         """
-        self._server, self._token, self._patience_s = server, token, patience_s
+        self._server, self._token, self._policy = server, token, reconnect or ReconnectPolicy()
+        if patience_s is not None:
+            self._policy = replace(self._policy, give_up_s=patience_s)
         roots = None if isinstance(tls, bool) else Path(tls).read_bytes()
         self._credentials = grpc.ssl_channel_credentials(roots) if tls else None
 
@@ -67,16 +69,24 @@ class Client:
             return stub.RestoreBurst(request, timeout_s, metadata)
 
     def stream(
-        self, feed: Feed, options: Options | None = None, stop: threading.Event | None = None
+        self,
+        feed: Feed,
+        options: Options | None = None,
+        stop: threading.Event | None = None,
+        *,
+        max_setbacks: int = 3,
     ) -> Generator[Event]:
         """Send the feed and yield the replies, reconnecting whenever the server fails or is full.
 
-        It gives up after `patience_s` without a server, unless the feed is live and still open.
-        Setting `stop` cuts it short with an error; close a live feed instead to get its last faces.
+        Unless the feed is live and still open, it gives up when the reconnect policy says so, or when more
+        than `max_setbacks` calls in a row fail without getting further into the footage.
+
+        Setting `stop` cuts a file short with an error. It closes a live feed, whose last faces still come
+        if the server is there. If it is away, the error that says so is raised without further retries.
         """
         stop = stop or threading.Event()
-        faces = tracks = furthest = failures = setbacks = 0
-        heard_s, last_cause = time.monotonic(), ""
+        backoff = Backoff(self._policy, stop.wait)
+        faces = tracks = furthest = setbacks = 0
         while True:
             opening, reached = feed.opening(), None
             opening.options.MergeFrom(pb.Options(**options.model_dump(exclude_unset=True) if options else {}))
@@ -84,8 +94,9 @@ class Client:
                 opening.faces_before, opening.tracks_before = faces, tracks
             stopped = InputError(f"{opening.name}: stopped on request")
             try:
-                for event in self._call(feed, opening):
-                    failures, heard_s, last_cause, reached = 0, time.monotonic(), "", reached or 0
+                for event in self._call(feed, opening, stop):
+                    backoff.heard()
+                    reached = reached or 0
                     if isinstance(event, Face):
                         faces = max(faces, event.number)
                     if isinstance(event, Face | pb.TrackEvent):
@@ -95,24 +106,22 @@ class Client:
                     if isinstance(event, pb.Ack):
                         feed.acknowledge(event.resume)
                         reached = event.source.frames
-                    if stop.is_set():
+                    if stop.is_set() and not opening.live:
                         raise stopped
                 return
             except (UnavailableError, BusyError, StalledError) as error:
                 if reached is not None:
                     # Footage that stops the server at the same place each time must not do so for ever.
-                    heard_s, setbacks = time.monotonic(), 0 if reached > furthest else setbacks + 1
-                    furthest = max(furthest, reached)
-                tired = time.monotonic() - heard_s >= self._patience_s or setbacks > _MOST_SETBACKS
-                if tired and not feed.goes_on:
+                    backoff.heard()
+                    setbacks, furthest = 0 if reached > furthest else setbacks + 1, max(furthest, reached)
+                exhausted = (backoff.expired or setbacks > max_setbacks) and not feed.is_open
+                if exhausted or (stop.is_set() and opening.live):
                     raise
-                if str(error) != last_cause:
-                    logging.getLogger(__name__).warning("%s: %s; trying again", opening.name, error)
-                failures, last_cause = failures + 1, str(error)
-            if stop.wait(back_off_s(failures)):
-                raise stopped
+                # A live feed that is stopped during the wait gets one last call.
+                if not backoff.wait(f"{opening.name}: {error}") and not opening.live:
+                    raise stopped from None
 
-    def _call(self, feed: Feed, opening: pb.Open) -> Iterator[Event]:
+    def _call(self, feed: Feed, opening: pb.Open, stop: threading.Event) -> Iterator[Event]:
         over, faults = threading.Event(), list[OSError]()
 
         def requests() -> Iterator[pb.StreamCameraRequest]:
@@ -124,7 +133,9 @@ class Client:
 
         try:
             with self._connected() as (stub, metadata):
-                for reply in stub.StreamCamera(requests(), metadata=metadata):
+                call = stub.StreamCamera(requests(), metadata=metadata)
+                watcher = StopWatcher(stop, feed, call, self._policy.drain_timeout_s if opening.live else 0)
+                for reply in watcher.replies():
                     if kind := reply.WhichOneof("content"):
                         yield _event(getattr(reply, kind))
         finally:

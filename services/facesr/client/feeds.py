@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Protocol
@@ -14,31 +15,38 @@ from facesr.v1 import wire
 from facesr.video.limits import check_readable
 from facesr.video.stills import is_still
 
-_CHUNK = 2**18
-_BACKLOG_BYTES = 64 * 2**20
-
 
 class Feed(Protocol):
+    """The requests of a `StreamCamera` call, which can be made again for the next call."""
+
     @property
-    def goes_on(self) -> bool:
-        """More footage will come, so there is no giving up."""
+    def is_open(self) -> bool:
+        """Whether more live footage may come. The client never gives up on a server while it may."""
 
-    def opening(self) -> pb.Open: ...
+    def opening(self) -> pb.Open:
+        """Return the first request of the next call."""
 
-    def requests(self, opening: pb.Open, over: Callable[[], bool]) -> Iterator[pb.StreamCameraRequest]:
-        """What follows the opening, until the footage ends or the call is `over`."""
+    def requests(self, opening: pb.Open, call_ended: Callable[[], bool]) -> Iterator[pb.StreamCameraRequest]:
+        """Yield the requests that follow the opening, until the footage or the call ends."""
 
-    def acknowledge(self, resume: pb.Resume) -> None: ...
+    def acknowledge(self, resume: pb.Resume) -> None:
+        """Note the point up to which the server has delivered every face."""
+
+    def close(self) -> None:
+        """Take no more live footage."""
 
 
 class FileFeed:
     """A video, a still, or stills that are frames of one video. After a failure it starts again."""
 
-    goes_on = False
+    is_open = False
 
-    def __init__(self, *paths: str | PathLike[str], name: str | None = None) -> None:
+    def __init__(
+        self, *paths: str | PathLike[str], name: str | None = None, chunk_bytes: int = 2**18
+    ) -> None:
+        """`chunk_bytes` is the most that one request carries."""
         self._paths: Sequence[Path] = [Path(path) for path in paths]
-        self._name = name or printable(self._paths[0].name)
+        self._name, self._chunk_bytes = name or printable(self._paths[0].name), chunk_bytes
 
     def opening(self) -> pb.Open:
         if len(self._paths) == 1:
@@ -50,21 +58,31 @@ class FileFeed:
         files = [pb.Stills.File(name=printable(path.name), size=size) for path, size in self._sizes.items()]
         return pb.Open(name=self._name, stills=pb.Stills(files=files))
 
-    def requests(self, opening: pb.Open, over: Callable[[], bool]) -> Iterator[pb.StreamCameraRequest]:
+    def requests(self, opening: pb.Open, call_ended: Callable[[], bool]) -> Iterator[pb.StreamCameraRequest]:
         for path, size in self._sizes.items():
             with path.open("rb") as file:
-                while not over() and (chunk := file.read(min(_CHUNK, size - file.tell()))):
+                while not call_ended() and (chunk := file.read(min(self._chunk_bytes, size - file.tell()))):
                     yield pb.StreamCameraRequest(chunk=chunk)
 
     def acknowledge(self, resume: pb.Resume) -> None:
         pass
 
+    def close(self) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Unacknowledged:
+    """The end of a live feed, for which the server has not confirmed that it delivered every face."""
+
+    packets: int
+    start_s: float
+    end_s: float | None
+    """Both times count from the feed's first frame. The end is unknown if the packets have no timestamps."""
+
 
 class PacketFeed:
-    """A live camera's encoded frames. One thread pushes them while another runs `Client.stream`.
-
-    Up to 64 MB is kept until the server acknowledges it. Past that, the oldest is dropped and counted.
-    """
+    """A live camera's encoded frames. One thread pushes them while another runs `Client.stream`."""
 
     def __init__(
         self,
@@ -75,21 +93,34 @@ class PacketFeed:
         ticks_per_s: int = 90_000,
         pixel_aspect: float = 1,
         camera_reconnected: bool = False,
+        backlog_bytes: int = 64 * 2**20,
     ) -> None:
-        """`codec` is "h264", "hevc" or "mjpeg"."""
-        known = {its_name: value for value, its_name in wire.CODECS.items()}
-        if codec not in known:
+        """`codec` is "h264", "hevc" or "mjpeg".
+
+        Up to `backlog_bytes` is kept until the server acknowledges it. Past that, the oldest packets are
+        dropped and counted.
+        """
+        codecs = {ffmpeg_name: value for value, ffmpeg_name in wire.CODECS.items()}
+        if codec not in codecs:
             raise InputError(f"{name}: it sends {codec}; set the camera to H.264, H.265 or MJPEG")
         packets = pb.Packets(
-            codec=known[codec], extradata=extradata, ticks_per_s=ticks_per_s, pixel_aspect=pixel_aspect
+            codec=codecs[codec], extradata=extradata, ticks_per_s=ticks_per_s, pixel_aspect=pixel_aspect
         )
         self._opening = pb.Open(name=name, live=True, packets=packets, camera_reconnected=camera_reconnected)
-        self._all_keyframes = codec == "mjpeg"
+        self._all_keyframes, self._max_backlog_bytes = codec == "mjpeg", backlog_bytes
         self._backlog: deque[pb.Packet] = deque()
-        self._first = self._bytes = 0
-        """The number of the backlog's first packet, and the backlog's size."""
+        self._backlog_bytes = 0
+        self._backlog_start = 0
+        """The number of the first packet in the backlog."""
+        self._first_pts: int | None = None
+        self._last_pts: int | None = None
         self._changed = threading.Condition(threading.Lock())
-        self.goes_on = True
+        self.is_open = True
+
+    @property
+    def packet_count(self) -> int:
+        """The number of packets that have been pushed."""
+        return self._backlog_start + len(self._backlog)
 
     def push(self, data: bytes, pts: int | None, keyframe: bool = False) -> None:
         """Add the next packet, in decoding order. This never waits."""
@@ -97,15 +128,17 @@ class PacketFeed:
             raise InputError(f"{self._opening.name}: a frame is over {wire.MAX_MESSAGE_BYTES // 2**20} MB")
         with self._changed:
             self._backlog.append(pb.Packet(data=data, pts=pts, keyframe=keyframe or self._all_keyframes))
-            self._bytes += len(data)
-            while self._bytes > _BACKLOG_BYTES:
-                self._forget()
+            self._backlog_bytes += len(data)
+            if pts is not None:
+                self._first_pts, self._last_pts = pts if self._first_pts is None else self._first_pts, pts
+            while self._backlog_bytes > self._max_backlog_bytes:
+                self._drop_oldest()
             self._changed.notify_all()
 
     def close(self) -> None:
-        """The footage ends here."""
+        """End the footage here. The server then finishes its open tracks."""
         with self._changed:
-            self.goes_on = False
+            self.is_open = False
             self._changed.notify_all()
 
     def opening(self) -> pb.Open:
@@ -113,19 +146,20 @@ class PacketFeed:
         opening.CopyFrom(self._opening)
         return opening
 
-    def requests(self, opening: pb.Open, over: Callable[[], bool]) -> Iterator[pb.StreamCameraRequest]:
+    def requests(self, opening: pb.Open, call_ended: Callable[[], bool]) -> Iterator[pb.StreamCameraRequest]:
         number, skipped = opening.resume.packet, 0
-        while not over():
+        while not call_ended():
             with self._changed:
-                skipped += max(self._first - number, 0)
-                number = max(number, self._first)
-                if number == self._first + len(self._backlog):
-                    if not self.goes_on:
+                skipped += max(self._backlog_start - number, 0)
+                number = max(number, self._backlog_start)
+                if number == self.packet_count:
+                    if not self.is_open:
                         return
                     self._changed.wait(1)
                     continue
-                request = pb.StreamCameraRequest(packet=self._backlog[number - self._first])
+                request = pb.StreamCameraRequest(packet=self._backlog[number - self._backlog_start])
             number += 1
+            # After a drop, the decoder can start again only at a key frame.
             if skipped and not request.packet.keyframe:
                 skipped += 1
             else:
@@ -136,9 +170,17 @@ class PacketFeed:
         with self._changed:
             self._opening.resume.CopyFrom(resume)
             self._opening.camera_reconnected = False
-            while self._backlog and self._first < resume.packet:
-                self._forget()
+            while self._backlog and self._backlog_start < resume.packet:
+                self._drop_oldest()
 
-    def _forget(self) -> None:
-        self._bytes -= len(self._backlog.popleft().data)
-        self._first += 1
+    def unacknowledged(self) -> Unacknowledged:
+        """Describe what would be lost if the feed were given up now."""
+        with self._changed:
+            resume, ticks_per_s, end_s = self._opening.resume, self._opening.packets.ticks_per_s, None
+            if ticks_per_s and self._first_pts is not None and self._last_pts is not None:
+                end_s = (self._last_pts - self._first_pts) / ticks_per_s
+            return Unacknowledged(self.packet_count - resume.packet, resume.time_s, end_s)
+
+    def _drop_oldest(self) -> None:
+        self._backlog_bytes -= len(self._backlog.popleft().data)
+        self._backlog_start += 1

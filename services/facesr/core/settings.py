@@ -37,6 +37,11 @@ class Options(BaseModel):
             raise ValueError("the start must come before the end")
         return self
 
+    @property
+    def time_limit_s(self) -> float:
+        """The time at which reading ends, which is infinite if none was set."""
+        return min(self.max_seconds or inf, self.end_s or inf)
+
     def is_over(self, clock_s: float) -> bool:
         return clock_s >= (self.max_seconds or inf) or clock_s > (self.end_s or inf)
 

@@ -1,9 +1,9 @@
-"""Reads containers with PyAV: video files, RTSP cameras and streams of bytes."""
+"""Reads containers with PyAV, from video files and from streams of bytes."""
 
 import os
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from fractions import Fraction
+from dataclasses import replace
 from io import RawIOBase
 from pathlib import Path
 
@@ -17,8 +17,6 @@ from facesr.core.settings import Settings
 from facesr.files import file_sha256
 from facesr.video.decoder import Decoder, StreamInfo
 from facesr.video.limits import MAX_PIXELS, check_picture_size, check_readable
-from facesr.video.rtsp import open_camera
-from facesr.video.source import ASSUMED_FPS
 
 ENHANCED = "Enhanced by facesr: its faces hold detail from other pictures. Not evidence."
 """The metadata comment that marks the output of `facesr enhance`, from which no still may be made."""
@@ -54,7 +52,9 @@ def video_stream(container: InputContainer, label: str) -> av.VideoStream:
     cover_art = av.stream.Disposition.attached_pic
     streams = [s for s in container.streams.video if not s.disposition & cover_art]
     if not streams:
-        raise InputError(f"{label}: it holds {'only audio' if container.streams.audio else 'no video'}")
+        raise InputError(
+            f"{label}: it holds {'only audio, and no video' if container.streams.audio else 'no video'}"
+        )
     if streams[0].cctx is None:
         raise InputError(f"{label}: its video codec is unknown; export it as H.264 or H.265")
     check_picture_size(label, streams[0].cctx.width, streams[0].cctx.height)
@@ -62,10 +62,10 @@ def video_stream(container: InputContainer, label: str) -> av.VideoStream:
 
 
 class Video:
-    """A video file or its bytes, or a camera if `location` is an RTSP URL."""
+    """A source that reads a video file, or a stream of its bytes."""
 
-    def __init__(self, location: Path | RawIOBase | str, name: str, settings: Settings) -> None:
-        self.record = SourceRecord(name=name, kind="camera" if isinstance(location, str) else "video")
+    def __init__(self, location: Path | RawIOBase, name: str, settings: Settings) -> None:
+        self.record = SourceRecord(name=name, kind="video")
         self.expected_frames: int | None = None
         self.expected_s = 0.0
         self.location, self.settings = location, settings
@@ -83,32 +83,24 @@ class Video:
             raise InputError(f"{self._label}: it has no frame in the time range that was asked for")
 
     def open(self) -> AbstractContextManager[InputContainer]:
-        if isinstance(self.location, str):
-            return open_camera(self.location)
         if isinstance(self.location, Path):
             return open_video(self.location)
         return _open_bytes(self.location, self._label)
 
     def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
         record = self.record
-        fps = float(stream.guessed_rate or ASSUMED_FPS)
+        # AVI stores only decoding times. The others that FFmpeg makes up are out of order.
+        info = replace(StreamInfo.of(stream), dts_only=container.format.name == "avi")
         flags = av.format.Flags(container.format.flags)
         if av.format.Flags.no_timestamps in flags or container.format.name.endswith("_pipe"):
-            fps = record.assumed_fps = self.settings.fps or fps
+            record.assumed_fps = self.settings.fps or info.fps
+            info = replace(info, fps=record.assumed_fps)
         self.expected_s, frames_before = (container.duration or 0) / av.time_base, record.frames
-        self.expected_frames = stream.frames or round(self.expected_s * fps) or None
-        info = StreamInfo(
-            stream.cctx,
-            stream.time_base * 1 if stream.time_base else Fraction(0),
-            fps,
-            float(stream.sample_aspect_ratio or 1),
-            # AVI stores only decoding times. The others that FFmpeg makes up are out of order.
-            dts_only=container.format.name == "avi",
-        )
+        self.expected_frames = stream.frames or round(self.expected_s * info.fps) or None
         decoder = Decoder(info, record, self.settings, self._label)
         yield from decoder.frames(self._packets(container, stream, decoder))
         if decoder.reached_end and stream.frames > frames_before + decoder.packet_count:
-            self._note_truncation(float(stream.frames / (stream.average_rate or fps)))
+            self._note_truncation(float(stream.frames / (stream.average_rate or info.fps)))
 
     def _note_truncation(self, header_duration_s: float, tolerance_s: float = 1.0) -> None:
         """Record that the file is cut off, if it is more than `tolerance_s` shorter than its header says.
@@ -134,6 +126,3 @@ class Video:
             yield from (packet for packet in container.demux(stream) if packet.size)
         except (av.FFmpegError, OSError) as error:
             self.record.ended_early = f"reading failed ({error.strerror})"
-        else:
-            if isinstance(self.location, str):
-                self.record.ended_early = "the camera closed the stream"

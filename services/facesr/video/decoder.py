@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Self
 
 import av
 
@@ -12,6 +13,7 @@ from facesr.core.records import SourceRecord
 from facesr.core.settings import Settings
 from facesr.video import upright
 from facesr.video.limits import MAX_PIXELS
+from facesr.video.source import ASSUMED_FPS
 from facesr.video.timeline import Timeline
 
 _BOTTOM_FIELD_FIRST = (3, 5)
@@ -29,6 +31,22 @@ class StreamInfo:
     dts_only: bool = False
     """Whether only the decoding timestamps (DTS) of the packets can be trusted."""
 
+    @classmethod
+    def of(cls, stream: av.VideoStream) -> Self:
+        return cls(
+            stream.cctx,
+            stream.time_base * 1 if stream.time_base else Fraction(0),
+            float(stream.guessed_rate or ASSUMED_FPS),
+            float(stream.sample_aspect_ratio or 1),
+        )
+
+
+def configure(context: av.VideoCodecContext) -> None:
+    """Make a decoder's output reproducible, and bound the size of its pictures."""
+    # With several threads, error concealment would depend on their timing.
+    context.thread_count = 1
+    context.options["max_pixels"] = str(MAX_PIXELS)
+
 
 class Decoder:
     """Decodes one stream and fills in `record`. If `record.assumed_fps` is set, timestamps are ignored."""
@@ -40,9 +58,7 @@ class Decoder:
         self.timestamp: int | None = None
         """The timestamp of the latest frame, in the stream's time base."""
         self.reached_end = False
-        # With several threads, error concealment would depend on their timing.
-        info.context.thread_count = 1
-        info.context.options["max_pixels"] = str(MAX_PIXELS)
+        configure(info.context)
         record.codec = info.context.codec.canonical_name
         record.pixel_aspect = settings.pixel_aspect or info.pixel_aspect
         if not 0.25 <= record.pixel_aspect <= 4:

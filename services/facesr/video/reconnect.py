@@ -1,68 +1,69 @@
-"""A camera as one source, across its connections."""
+"""The reconnect policy for cameras and servers: what counts as a drop, the back-off, and when to give up."""
 
 import logging
+import random
 import time
-from collections.abc import Callable, Generator
-from contextlib import closing, suppress
-from dataclasses import replace
-from math import inf
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from facesr.core.errors import InputError
-from facesr.core.frames import Frame, FrameTime
-from facesr.video.container import Video
-from facesr.video.rtsp import back_off_s
+from facesr.core.errors import SettingsError
 
-PATIENCE_S = 60.0
-_COUNTS = ("frames", "timestamp_jumps", "undecoded_packets", "damaged_frames")
+type StoppedWithin = Callable[[float], bool]
+"""Waits up to so many seconds, and returns whether the run has been stopped. `Event.wait` is one."""
 
 
-class Reconnecting:
-    """After a drop, frames are counted on, and their times include the time away."""
+@dataclass(frozen=True)
+class ReconnectPolicy:
+    """The deadlines and the back-off of a connection. All are in seconds."""
 
-    expected_frames: int | None = None
+    timeout_s: float = 10
+    """A camera that sends nothing for this long has dropped."""
+    keyframe_timeout_s: float = 60
+    """So has one that sends packets for this long, none of which starts a picture that decodes."""
+    first_delay_s: float = 0.25
+    """The wait before the first retry. It doubles with each failure."""
+    max_delay_s: float = 4
+    """The longest wait between retries."""
+    give_up_s: float = 60
+    """An outage this long ends the run. It does not apply to the cameras of `facesr stream`."""
+    drain_timeout_s: float = 15
+    """After a request to stop, a server that is silent for this long is not waited for."""
 
-    def __init__(self, camera: Video, stopped_within: Callable[[float], bool]) -> None:
-        """`stopped_within` waits so many seconds, or until the run is stopped."""
-        self._camera, self._stopped_within, self.record = camera, stopped_within, camera.record
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not (value > 0 or (name == "give_up_s" and value == 0)):
+                raise SettingsError(f"reconnect policy: {name} must be greater than 0")
 
-    def frames(self) -> Generator[Frame]:
-        record, settings = self.record, self._camera.settings
-        with closing(self._camera.frames()) as frames:
-            for frame in frames:
-                heard_s = time.monotonic()
-                yield frame
-        failures = 0
-        while record.ended_early:
-            if not failures:
-                logging.getLogger(__name__).warning("%s: %s; trying again", record.name, record.ended_early)
-            if self._stopped_within(back_off_s(failures)):
-                return
-            away_s = time.monotonic() - heard_s
-            if away_s > PATIENCE_S or settings.is_over(record.duration_s + away_s):
-                return
-            failures += 1
-            with suppress(InputError), closing(self._again(heard_s)) as frames:
-                for frame in frames:
-                    heard_s, failures = time.monotonic(), 0
-                    yield frame
 
-    def _again(self, heard_s: float) -> Generator[Frame]:
-        record, before, settings = self.record, self.record.model_copy(), self._camera.settings
-        unlimited = settings.model_copy(update=dict.fromkeys(["start_s", "end_s", "max_seconds"]))
-        video, shift_s = Video(self._camera.location, record.name, unlimited), -inf
-        with closing(video.frames()) as frames:
-            for frame in frames:
-                if shift_s < 0:
-                    shift_s = before.duration_s + time.monotonic() - heard_s
-                    record.reconnections, record.ended_early = (before.reconnections or 0) + 1, None
-                own = frame.time
-                moment = FrameTime(
-                    before.frames + own.index, own.time_s + shift_s, own.clock_s + shift_s, own.field
-                )
-                if settings.is_over(moment.clock_s):
-                    return
-                for name in _COUNTS:
-                    setattr(record, name, getattr(before, name) + getattr(video.record, name))
-                record.duration_s = round(video.record.duration_s + shift_s, 6)
-                yield replace(frame, time=moment)
-        record.ended_early = video.record.ended_early
+class Backoff:
+    """Paces the retries of one peer with jittered exponential back-off, and logs each new cause once."""
+
+    def __init__(self, policy: ReconnectPolicy, stopped_within: StoppedWithin) -> None:
+        self._policy, self._stopped_within = policy, stopped_within
+        self._delay_s = policy.first_delay_s
+        self._last_cause = ""
+        self._heard_at = self._retried_at = time.monotonic()
+
+    @property
+    def expired(self) -> bool:
+        """Whether the outage has lasted long enough to give up."""
+        return time.monotonic() - self._heard_at >= self._policy.give_up_s
+
+    def heard(self) -> None:
+        """Note that the peer is working now."""
+        self._heard_at, self._last_cause = time.monotonic(), ""
+        # A peer that accepts each connection and drops it at once must not be retried at full speed.
+        if self._heard_at - self._retried_at > self._policy.max_delay_s:
+            self._delay_s = self._policy.first_delay_s
+
+    def wait(self, cause: str) -> bool:
+        """Wait until the next retry is due. Return False if the run was stopped instead."""
+        if self._stopped_within(0):
+            return False
+        if cause != self._last_cause:
+            logging.getLogger(__name__).warning("%s; trying again", cause)
+        delay_s = min(self._delay_s, self._policy.max_delay_s)
+        # The jitter keeps cameras that dropped together from all coming back at the same instant.
+        stopped = self._stopped_within(random.uniform(0.5, 1) * delay_s)
+        self._delay_s, self._last_cause, self._retried_at = 2 * delay_s, cause, time.monotonic()
+        return not stopped
