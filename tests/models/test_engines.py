@@ -18,6 +18,7 @@ from facesr.models.catalogue import SHIPPED, Model, find_model
 from facesr.models.engines.build import Toolchain, install_engine
 from facesr.models.engines.config import input_shapes, triton_config
 from facesr.models.engines.half import half_precision
+from facesr.models.facts import facts_of
 from facesr.models.local import LocalRuntime
 from facesr.restoration.restorer import Restorer
 from facesr.restoration.still import aligned
@@ -57,10 +58,8 @@ class HalfRuntime:
     any_shape = False
 
     def __init__(self, model):
-        self.model, self._graph = (
-            model,
-            ReferenceEvaluator(half_precision(model.path), new_ops=[Conv, Resize]),
-        )
+        self.model, self.facts = model, facts_of(model)
+        self._graph = ReferenceEvaluator(half_precision(model.path), new_ops=[Conv, Resize])
 
     def __call__(self, inputs):
         assert {name: list(array.shape[1:]) for name, array in inputs.items()} in input_shapes(

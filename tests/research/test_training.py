@@ -15,7 +15,8 @@ from typer.testing import CliRunner
 from facesr.cli.main import app
 from facesr.core.errors import ModelError, OutputError, SettingsError
 from facesr.models.catalogue import SHIPPED, find_model, repository
-from facesr.models.local import compile_for_cpu, inspect
+from facesr.models.facts import read_facts
+from facesr.models.local import compile_for_cpu
 from facesr.research.evaluation import damage
 from facesr.research.evaluation.splits import wider_split
 from facesr.research.training.checkpoint import read_checkpoint
@@ -225,7 +226,8 @@ def test_each_kind_of_network_and_loss_trains_and_exports(train, tmp_path, netwo
 
     row = json.loads((run / "log.jsonl").read_text())
     assert all(np.isfinite(row[term]) for term in terms)
-    assert inspect(tmp_path / "model.onnx") == (read_checkpoint(run).recipe.role, "adversarial" in terms)
+    facts = read_facts(tmp_path / "model.onnx")
+    assert (facts.role, facts.generative) == (read_checkpoint(run).recipe.role, "adversarial" in terms)
 
 
 def test_the_feature_loss_needs_vgg_and_sees_blur(tmp_path, portrait):

@@ -82,6 +82,7 @@ class ModelRecord(BaseModel):
     processor: str | None = None
     """Set where the model ran in process. The same one gives the same bytes."""
     trained_on: str | None = None
+    terms: str | None = None
 
 
 class FrameRecord(BaseModel):

@@ -24,7 +24,7 @@ class FaceFinder:
         self.detector = Detector(LocalRuntime(find_model("detector", self.settings.detector)))
 
     def __call__(self, image: str | PathLike[str] | Pixels) -> Detections:
-        """Faces in a picture file or a (height, width, 3) uint8 RGB array, best first."""
+        """Return the faces in a picture file or a (height, width, 3) uint8 RGB array, best first."""
         rgb = image if isinstance(image, np.ndarray) else read_still(Path(image)).rgb
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise InputError(f"expected a (height, width, 3) uint8 array, not {rgb.shape} {rgb.dtype}")
@@ -33,5 +33,5 @@ class FaceFinder:
 
 
 def detect(image: str | PathLike[str] | Pixels, settings: Settings | None = None) -> Detections:
-    """Faces in one picture. For many, keep a `FaceFinder`."""
+    """Return the faces in one picture. For many, keep a `FaceFinder`."""
     return FaceFinder(settings)(image)

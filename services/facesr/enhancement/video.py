@@ -19,7 +19,8 @@ from facesr.enhancement.face_enhancer import REFERENCE_ENCODER, FaceEnhancer
 from facesr.enhancement.reference_bank import Photo, ReferenceBank
 from facesr.enhancement.settings import ENHANCEMENT
 from facesr.models.catalogue import Model, find_model
-from facesr.models.local import LocalRuntime, inspect
+from facesr.models.facts import facts_of
+from facesr.models.local import LocalRuntime
 from facesr.pipeline.driver import step
 from facesr.pipeline.source_pipeline import SourcePipeline
 from facesr.tracking.track import ActiveTrack
@@ -57,8 +58,9 @@ def enhance(
 ) -> Enhanced:
     """`references` are sharp pictures of people in the video. Other faces get their own sharpest frames."""
     model = find_model("enhancer", enhancer)
-    role, generative = inspect(model.path)
-    if role != model.role:
+    facts = facts_of(model)
+    generative = facts.generative
+    if facts.role != model.role:
         raise ModelError(f"{model.path} is no enhancer from `facesr export`")
     settings, result = Settings(min_face_px=ENHANCEMENT.min_face_px), Enhanced(generative=generative)
     finder, source = FaceFinder(settings), Video(Path(video), Path(video).name, settings)

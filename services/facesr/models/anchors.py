@@ -16,7 +16,7 @@ CHANNELS = 15
 
 @lru_cache(maxsize=16)
 def anchor_grid(height: int, width: int) -> Floats:
-    """(anchors, 3) centre x, centre y and side, in the order of the network's output."""
+    """Return (anchors, 3): centre x, centre y and side, in the order of the network's output."""
     levels = []
     for stride, side in LEVELS:
         y, x = (np.mgrid[: height // stride, : width // stride].reshape(2, -1) + 0.5) * stride
@@ -29,7 +29,7 @@ def anchor_count(height: int, width: int, levels: int) -> int:
 
 
 def encode(xyxy: Floats, landmarks: Floats, anchors: Floats) -> Floats:
-    """(n, 14) regression targets of n faces, each against its own anchor."""
+    """Return the (n, 14) regression targets of n faces, each against its own anchor."""
     middle, side = anchors[:, :2], anchors[:, 2:]
     points = (landmarks - middle[:, None]) / side[:, None]
     shift = (boxes.centre(xyxy) - middle) / side
@@ -37,7 +37,7 @@ def encode(xyxy: Floats, landmarks: Floats, anchors: Floats) -> Floats:
 
 
 def decode(predictions: Floats, height: int, width: int, min_score: float) -> Detections:
-    """Every anchor of one picture's (anchors, 15) output that scores above `min_score`."""
+    """Decode every anchor of one picture's (anchors, 15) output that scores above `min_score`."""
     with np.errstate(divide="ignore"):
         chosen = np.flatnonzero(predictions[:, 0] > np.log(min_score) - np.log1p(-min_score))
     rows, anchors = predictions[chosen].astype(np.float64), anchor_grid(height, width)[chosen]

@@ -28,6 +28,8 @@ DESCRIBED = "described"
 """The enhancer's other output: the `features` of its `references`."""
 GENERATIVE = "generative"
 """The metadata entry of a model that was trained with an adversarial loss."""
+FACTS = "facts"
+"""The metadata entry that states a model's `ModelFacts`."""
 RANGES = "input_ranges"
 """The metadata entry of a model that can run in 8 bits."""
 
@@ -40,18 +42,6 @@ SHIPPED: dict[Role, dict[str, str]] = {
     "embedder": {"faceloss": "faceloss-embedder"},
 }
 """By role, each name that users give, with its folder in the model repository."""
-_PHOTOGRAPHS = "Photographs from WIDER FACE and FDDB, with simulated camera damage."
-_CLIPS = (
-    "sample clips of CelebV-Text, CelebV-HQ, SpeakerVid-5M, LRS3 and GRID, mostly frontal, with simulated "
-    "camera damage."
-)
-TRAINED_ON = {
-    "efficientsrface-small": _PHOTOGRAPHS,
-    "efficientsrface-b4": f"{_PHOTOGRAPHS} Its backbone was trained on ImageNet.",
-    **dict.fromkeys(["unet-geu2", "unet-geu2-0.3"], f"Faces from LFW, WIDER FACE, FDDB and {_CLIPS}"),
-    "unet-geu2-0.2": f"Faces from LFW, WIDER FACE and {_CLIPS}",
-}
-"""For reports. The model cards have the rest."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +49,8 @@ class Model:
     name: str
     role: Role
     path: Path
+    card: Path | None = None
+    """The model card, which only a shipped model has."""
 
     @cached_property
     def sha256(self) -> str:
@@ -66,7 +58,7 @@ class Model:
 
 
 def repository() -> Path:
-    """The model repository: inside the package in a wheel, at the top of a checkout."""
+    """Return the model repository. It is inside the package in a wheel, and at the top of a checkout."""
     package = Path(__file__).resolve().parents[1]
     bundled = package / "model_repository"
     return bundled if bundled.is_dir() else package.parents[1] / "model_repository"
@@ -74,7 +66,7 @@ def repository() -> Path:
 
 def find_model(role: Role, choice: str) -> Model:
     if name := SHIPPED[role].get(choice):
-        return Model(name, role, repository() / name / "1" / "model.onnx")
+        return Model(name, role, repository() / name / "1" / "model.onnx", repository() / name / "README.md")
     path = Path(choice)
     if not path.is_file():
         names = ", ".join(SHIPPED[role])

@@ -1,4 +1,4 @@
-"""Keeps compiled models in the user's cache folder. Compiling one takes as long as a short clip does."""
+"""Keeps compiled models and their facts in the user's cache. Compiling takes as long as a short clip does."""
 
 import hashlib
 import os
@@ -10,7 +10,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def read(key: str) -> bytes | None:
-    """None unless it is there, and whole."""
+    """Return the data, or None unless it is there and whole."""
     with suppress(OSError, RuntimeError):
         data = _path(key).read_bytes()
         if hashlib.sha256(data[_DIGEST_BYTES:]).digest() == data[:_DIGEST_BYTES]:

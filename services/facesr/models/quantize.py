@@ -13,7 +13,7 @@ from facesr.models.catalogue import RANGES
 from facesr.models.vino import openvino
 
 _WEIGHT_LEVELS = 63
-"""Seven bits: with eight, sums of two products overflow on processors without VNNI."""
+"""Weights get seven bits. With eight, sums of two products overflow on processors without VNNI."""
 
 
 def has_ranges(graph: openvino.Model) -> bool:

@@ -6,20 +6,22 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from facesr.models.catalogue import Model
+from facesr.models.facts import ModelFacts
 
 
 class Runtime(Protocol):
     model: Model
+    facts: ModelFacts
     any_shape: bool
-    """If not, inputs are padded to those in `shapes`, so that a server can batch them."""
+    """If this is false, inputs are padded to those in `shapes`, so that a server can batch them."""
 
     @property
     def processor(self) -> str | None:
-        """None where it is not known."""
+        """The processor that runs the model, or None where it is not known."""
 
     @property
     def description(self) -> str:
         """What runs the model and at what precision, for the record."""
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
-        """The model's output for a batch. Any thread may call."""
+        """Return the model's output for a batch. Any thread may call."""

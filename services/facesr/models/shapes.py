@@ -16,12 +16,12 @@ SHARED_CANVASES = (
     (512, 544),
     (576, 672),
 )
-"""The detector's, for any number of small regions together."""
+"""The detector's canvases for any number of small regions together."""
 LARGE_CANVASES = ((768, 1280), (1216, 2048), (2048, 2048))
-"""The detector's, for one large region. A larger picture is tiled."""
+"""The detector's canvases for one large region. A larger picture is tiled."""
 
 TILES = ((48, 48), (64, 64), (96, 96), (128, 128), (176, 176), (224, 224))
-"""The restorer's. A larger face is tiled."""
+"""The restorer's input shapes. A larger face is tiled."""
 
 ENHANCER_CELL_PX = 4
 """The enhancer works on squares of this side."""

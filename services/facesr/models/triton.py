@@ -10,8 +10,8 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from facesr.core.errors import UnavailableError
 from facesr.models.catalogue import OUTPUT, Model
+from facesr.models.facts import facts_of
 
-_ASK_S, _INFER_S = 2, 30
 _CHANNEL = [
     ("grpc.max_send_message_length", -1),
     ("grpc.max_receive_message_length", -1),
@@ -30,19 +30,22 @@ class TritonRuntime:
     any_shape = False
     processor: str | None = None
 
-    def __init__(self, model: Model, address: str) -> None:
-        self.model, self._address = model, address
+    def __init__(
+        self, model: Model, address: str, status_timeout_s: float = 2, inference_timeout_s: float = 30
+    ) -> None:
+        self.model, self.facts, self._address = model, facts_of(model), address
+        self._status_timeout_s, self._inference_timeout_s = status_timeout_s, inference_timeout_s
         self._client = triton.InferenceServerClient(address.removeprefix("grpc://"), channel_args=_CHANNEL)
 
     @property
     def description(self) -> str:
-        """Asks the server, and raises `UnavailableError` unless it is ready with this model's weights."""
-        name = self.model.name
+        """Ask the server. Raises `UnavailableError` unless it is ready with this model's weights."""
+        name, timeout_s = self.model.name, self._status_timeout_s
         with self._explained():
-            if not self._client.is_model_ready(name, client_timeout=_ASK_S):
+            if not self._client.is_model_ready(name, client_timeout=timeout_s):
                 raise UnavailableError(f"Triton at {self._address} has no model '{name}' ready")
-            config = self._client.get_model_config(name, client_timeout=_ASK_S).config
-            version = self._client.get_server_metadata(client_timeout=_ASK_S).version
+            config = self._client.get_model_config(name, client_timeout=timeout_s).config
+            version = self._client.get_server_metadata(client_timeout=timeout_s).version
         if config.parameters["sha256"].string_value != self.model.sha256:
             raise UnavailableError(
                 f"Triton at {self._address} has other weights for '{name}'; export its engine again"
@@ -56,7 +59,7 @@ class TritonRuntime:
             for name, array in inputs.items()
         ]
         with self._explained():
-            result = self._client.infer(self.model.name, tensors, client_timeout=_INFER_S)
+            result = self._client.infer(self.model.name, tensors, client_timeout=self._inference_timeout_s)
         return result.as_numpy(OUTPUT[self.model.role])
 
     @contextmanager

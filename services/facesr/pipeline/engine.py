@@ -16,7 +16,7 @@ from facesr.core.records import Face, ModelRecord, Provenance
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detector, Region
 from facesr.files import printable
-from facesr.models.catalogue import TRAINED_ON, find_model
+from facesr.models.catalogue import find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime
 from facesr.pipeline.method import METHOD_VERSION
@@ -58,7 +58,8 @@ def model_record(runtime: Runtime) -> ModelRecord:
         sha256=model.sha256,
         runtime=runtime.description,
         processor=runtime.processor,
-        trained_on=TRAINED_ON.get(model.name),
+        trained_on=runtime.facts.trained_on,
+        terms=runtime.facts.terms,
     )
 
 

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from facesr.core.arrays import Floats, Pixels, to_pixels
-from facesr.core.bursts import MAX_FRAMES
+from facesr.core.errors import ModelError
 from facesr.models.runtime import Runtime
 from facesr.models.shapes import TILES, smallest_holding
+from facesr.restoration.align import SCALE
 from facesr.restoration.quality import is_grey
 from facesr.restoration.settings import RESTORER, RestorerSettings
 
@@ -21,9 +22,14 @@ _MULTIPLE_PX = 16
 class Restorer:
     def __init__(self, runtime: Runtime, settings: RestorerSettings = RESTORER) -> None:
         self.runtime, self._settings = runtime, settings
+        if runtime.facts.scale != SCALE:
+            raise ModelError(
+                f"{runtime.model.path} enlarges {runtime.facts.scale} times, and facesr's grid is {SCALE}"
+            )
 
     def __call__(self, stack: Pixels) -> Pixels:
-        """Make one picture from 1 to 7 aligned frames, (n, height, width, 3) with the anchor first."""
+        """Make one picture from aligned frames, (n, height, width, 3) with the anchor first."""
+        stack = stack[: self.runtime.facts.max_frames]
         correct = partial(tiled, correct=self._correction, settings=self._settings)
         correction = correct(stack)
         if max(stack.shape[1:3]) <= self._settings.mirror_up_to_px:
@@ -43,7 +49,7 @@ class Restorer:
                 width + -width % _MULTIPLE_PX,
             )
         else:
-            length, (rows, columns) = MAX_FRAMES, smallest_holding(TILES, height, width)
+            length, (rows, columns) = self.runtime.facts.max_frames, smallest_holding(TILES, height, width)
         padding = ((0, length - count), (0, rows - height), (0, columns - width), (0, 0))
         frames = np.pad(stack, padding, mode="symmetric")
         usable = (np.arange(length) < count).astype(np.float32)

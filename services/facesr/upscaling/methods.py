@@ -13,7 +13,8 @@ from facesr.core.bursts import MAX_FRAMES
 from facesr.core.errors import ModelError
 from facesr.core.settings import Settings
 from facesr.models.catalogue import SHIPPED, Model, find_model
-from facesr.models.local import LocalRuntime, inspect
+from facesr.models.facts import read_facts
+from facesr.models.local import LocalRuntime
 from facesr.restoration.align import SCALE
 from facesr.restoration.fuse import fuse
 from facesr.restoration.restorer import Restorer, tiled
@@ -61,9 +62,10 @@ def upscaler(method: str | None = None) -> Upscaler:
             f"there is no method '{method}'; give one of {', '.join(METHODS)}, or an exported .onnx file"
         )
     path = find_model("upscaler" if method in SHIPPED["upscaler"] else "restorer", method).path
-    name, (role, generative) = Path(method).name, inspect(path)
-    if role == "upscaler":
-        return Upscaler(name, partial(_run_unaligned, LocalRuntime(Model(name, role, path))), generative)
+    name, facts = Path(method).name, read_facts(path)
+    if facts.role == "upscaler":
+        runtime = LocalRuntime(Model(name, facts.role, path))
+        return Upscaler(name, partial(_run_unaligned, runtime), facts.generative)
     restore = Restorer(LocalRuntime(Model(name, "restorer", path)))
     return Upscaler(name, lambda frames, anchor: restore(aligned(frames, anchor)[1]))
 

@@ -148,20 +148,22 @@ class Provenance(_message.Message):
     def __init__(self, software: _Optional[_Mapping[str, str]] = ..., models: _Optional[_Iterable[_Union[Model, _Mapping]]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., method: _Optional[int] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("name", "role", "sha256", "runtime", "processor", "trained_on")
+    __slots__ = ("name", "role", "sha256", "runtime", "processor", "trained_on", "terms")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     RUNTIME_FIELD_NUMBER: _ClassVar[int]
     PROCESSOR_FIELD_NUMBER: _ClassVar[int]
     TRAINED_ON_FIELD_NUMBER: _ClassVar[int]
+    TERMS_FIELD_NUMBER: _ClassVar[int]
     name: str
     role: str
     sha256: str
     runtime: str
     processor: str
     trained_on: str
-    def __init__(self, name: _Optional[str] = ..., role: _Optional[str] = ..., sha256: _Optional[str] = ..., runtime: _Optional[str] = ..., processor: _Optional[str] = ..., trained_on: _Optional[str] = ...) -> None: ...
+    terms: str
+    def __init__(self, name: _Optional[str] = ..., role: _Optional[str] = ..., sha256: _Optional[str] = ..., runtime: _Optional[str] = ..., processor: _Optional[str] = ..., trained_on: _Optional[str] = ..., terms: _Optional[str] = ...) -> None: ...
 
 class TrackEvent(_message.Message):
     __slots__ = ("kind", "track", "time_s", "box")
