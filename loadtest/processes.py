@@ -24,12 +24,14 @@ def free_port() -> int:
     return port
 
 
-def wait_for[Value](check: Callable[[], Value | None], what: str, limit_s: float = 60) -> Value:
+def wait_for[Value](
+    check: Callable[[], Value | None], what: str, limit_s: float = 60, every_s: float = 0.1
+) -> Value:
     deadline = time.monotonic() + limit_s
     while not (value := check()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {limit_s:g} s for {what}")
-        time.sleep(0.1)
+        time.sleep(every_s)
     return value
 
 

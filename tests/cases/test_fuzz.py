@@ -16,7 +16,8 @@ from facesr.cases.report import render_report
 from facesr.core.errors import FacesrError
 from facesr.identity.compare import read_result_face
 from facesr.models.local import LocalRuntime
-from footage import write_video
+from facesr.video.inputs import find_sources
+from footage import WALKER, shows, write_video
 from fuzzing import NUMBERS, capped, corruptions, mutations
 
 
@@ -55,18 +56,39 @@ def test_a_manifest(tmp_path_factory, case, short, data):
 
 
 def run(source, out, **values):
-    """A folder is there only if it is complete."""
-    with capped(), suppress(FacesrError):
-        facesr.restore(source, out, facesr.Settings.of(**values))
-    assert (out / MANIFEST).exists() == out.exists()
+    """Return the result, or None for a refusal, which names its cause and leaves no folder."""
+    try:
+        with capped():
+            manifest = facesr.restore(source, out, facesr.Settings.of(**values))
+    except FacesrError as error:
+        cause = str(error)
+    else:
+        assert read_manifest(out) == manifest
+        return manifest
+    assert cause.startswith(("setting: ", str(source)))
+    assert not out.exists()
+    return None
 
 
 NUMERIC = sorted(facesr.Settings.model_fields.keys() - {"detector", "restorer"})
+HARMLESS = {"fps", "sweep_s", "max_gap_s", "linger_s", "min_restore_px", "max_restore_px"}
+"""No value of these can lose the one person in a short, timed clip."""
 
 
 @given(values=st.dictionaries(st.sampled_from(NUMERIC), NUMBERS | st.floats(0, 1) | st.floats(0), max_size=2))
 def test_settings(tmp_path_factory, short, values):
-    run(short, tmp_path_factory.mktemp("fuzz") / "case", **values)
+    manifest = run(short, tmp_path_factory.mktemp("fuzz") / "case", **values)
+
+    if manifest:
+        settings = facesr.Settings(**values)
+        assert manifest.settings == settings.model_dump()
+        assert values.keys() - HARMLESS or [shows(face, WALKER) for face in manifest.faces] == [True]
+        for face in manifest.faces:
+            assert (settings.start_s or 0) <= face.first_time_s + 1e-6
+            assert not settings.is_over(face.last_time_s - 1e-6)
+            assert face.images.restored is None or settings.min_restore_px <= face.size_px + 0.1
+            assert face.images.restored is None or settings.max_restore_px >= face.size_px - 0.1
+            assert "pixel_aspect" in values or settings.min_score < 0.4 or shows(face, WALKER)
 
 
 @pytest.fixture(scope="module")
@@ -76,13 +98,26 @@ def files(tmp_path_factory, walk):
         write_video(folder / name, walk[:4], codec=codec)
     for name in ("a.jpg", "a.png", "a.tif", "a.bmp", "a.webp"):
         Image.fromarray(walk[0]).save(folder / name)
-    return sorted(folder.iterdir())
+    return {path: run(path, tmp_path_factory.mktemp("clean") / "case") for path in sorted(folder.iterdir())}
+
+
+def decoded(path):
+    """Return each frame's time and pixels."""
+    (source,) = find_sources(path, facesr.Settings())
+    return [(frame.time, frame.picture.whole_rgb().tobytes()) for frame in source.frames()]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @given(data=st.data())
 def test_a_corrupt_file(tmp_path_factory, files, data):
-    path = tmp_path_factory.mktemp("fuzz") / "file"
-    path.write_bytes(data.draw(corruptions(data.draw(st.sampled_from(files)).read_bytes())))
+    path, clean = tmp_path_factory.mktemp("fuzz") / "file", data.draw(st.sampled_from(list(files)))
+    path.write_bytes(data.draw(corruptions(clean.read_bytes())))
 
-    run(path, path.with_name("case"))
+    manifest = run(path, path.with_name("case"))
+
+    if manifest:
+        assert facesr.verify(path.with_name("case"), path).differences == []
+        if decoded(path) == decoded(clean):
+            assert (
+                [face.sha256 for face in manifest.faces] == [face.sha256 for face in files[clean].faces] != []
+            )

@@ -18,7 +18,7 @@ from facesr.core.records import Face
 from facesr.demo.scene import Walker
 from facesr.pipeline.driver import drive
 from facesr.pipeline.events import Checkpoint, TrackEnded, TrackStarted
-from facesr.pipeline.segments import Parallelism, split_times
+from facesr.pipeline.parallelism import Parallelism, split_times
 from facesr.pipeline.settings import PIPELINE
 from facesr.video.container import Video
 from footage import EILEEN, GRACE, film, shows, write_video

@@ -18,7 +18,7 @@ from facesr.core.settings import Settings
 from facesr.pipeline.driver import drive
 from facesr.pipeline.engine import Engine
 from facesr.pipeline.events import Checkpoint, Progressed, SinkEvent
-from facesr.pipeline.segments import Parallelism
+from facesr.pipeline.parallelism import Parallelism
 from facesr.video.camera_source import CameraSource
 from facesr.video.source import Progress, Source
 

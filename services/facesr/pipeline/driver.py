@@ -18,7 +18,8 @@ from facesr.pipeline.engine import Engine
 from facesr.pipeline.events import Checkpoint, SearchEvent, Sink
 from facesr.pipeline.merger import SegmentMerger
 from facesr.pipeline.overload import BACK_PRESSURE, OverloadPolicy
-from facesr.pipeline.segments import ONE_CORE, Parallelism, Read, search_source
+from facesr.pipeline.parallelism import ONE_CORE, Parallelism
+from facesr.pipeline.segments import Read, search_source
 from facesr.pipeline.source_pipeline import SourcePipeline
 from facesr.video.source import Source
 

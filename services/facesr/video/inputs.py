@@ -100,12 +100,12 @@ def _in_folder(folder: Path, root: Path, settings: Settings, min_sequence: int =
         entries = sorted((e for e in folder.iterdir() if not e.name.startswith(".")), key=natural_order)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
-    # An earlier result's pictures are not footage.
-    holds_result = (folder / "manifest.json").exists()
+    # The pictures of an earlier result, or of an interrupted run, are not footage.
+    holds_result = (folder / "manifest.json").exists() or (folder / "journal" / "entries.jsonl").exists()
     sequences: dict[object, list[Path]] = defaultdict(list)
     for entry in entries:
         if entry.is_dir():
-            if not entry.is_symlink() and not (holds_result and entry.name == "faces"):
+            if not entry.is_symlink() and not (holds_result and entry.name in ("faces", "journal")):
                 yield from _in_folder(entry, root, settings, min_sequence)
         elif entry.suffix.lower() not in _SIDECAR_SUFFIXES:
             numbered = _NUMBERED.fullmatch(entry.stem) if is_still(entry) else None
