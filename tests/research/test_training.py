@@ -4,6 +4,7 @@ import json
 import tomllib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -13,14 +14,21 @@ from safetensors.torch import save_file
 from typer.testing import CliRunner
 
 from facesr.cli.main import app
-from facesr.core.errors import ModelError, OutputError, SettingsError
+from facesr.core.boxes import Detections
+from facesr.core.errors import InputError, ModelError, OutputError, SettingsError
+from facesr.identity.reid import ReidEncoder
 from facesr.models.catalogue import SHIPPED, find_model, repository
 from facesr.models.facts import read_facts
 from facesr.models.local import compile_for_cpu
 from facesr.research.evaluation import damage
-from facesr.research.evaluation.splits import wider_split
+from facesr.research.evaluation.splits import held_out, wider_split
 from facesr.research.training.checkpoint import read_checkpoint
+from facesr.research.training.data.alignment import similarity
+from facesr.research.training.data.crops import CropSettings, PictureSet
+from facesr.research.training.data.labelled import clear_of, vote
+from facesr.research.training.data.reid_views import PackedCrops
 from facesr.research.training.data.shards import read_shards
+from facesr.research.training.identity_teacher import IdentityTeacher
 from facesr.research.training.losses import VGG_WEIGHTS, PictureLosses
 from facesr.research.training.networks.critics import VGG
 from facesr.research.training.networks.efficientsrface import EfficientSRFace
@@ -28,6 +36,8 @@ from facesr.research.training.networks.layers import CoordConv
 from facesr.research.training.networks.unet_geu2 import RestorerShape, UNetGEU2
 from facesr.research.training.pretrained import load_export
 from facesr.research.training.recipe import RECIPE, read_recipe
+from facesr.research.training.reid import ReidTask
+from facesr.research.training.reid_validation import pair_cosines, true_accept_rate
 from facesr.upscaling.mlfdb import write_burst
 from footage import EILEEN, GRACE, WALKER, posing, write_video
 
@@ -38,6 +48,7 @@ RECIPES = Path(__file__).parents[2] / "recipes"
 COMMON = "batch = 2\nlearning_rate = 0.003\n"
 DETECTOR = f'network = "efficientsrface"\nsteps = 4\n{COMMON}data = {{wider = 1}}\n'
 RESTORER = f'network = "unet-geu2"\nsteps = 4\n{COMMON}data = {{bursts = 1}}\n'
+REID = f'network = "reid"\nsteps = 4\n{COMMON}data = {{reid = 1}}\nshape = {{widths = [16, 16, 16]}}\n'
 NARROW = "shape = {frame_width = 16, width = 16, unet_widths = [8, 16]}\n"
 
 
@@ -45,6 +56,28 @@ def facesr(*words):
     result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
+
+
+def tiny_edgeface(width=8):
+    """Random weights in the layout of EdgeFace's checkpoint, which is not ours to ship."""
+    shapes = {"stem.0": (width, 3, 4, 4), "stem.1": (width,), "head.norm": (width,), "head.fc": (512, width)}
+    state = {}
+    for stage, depth in enumerate((3, 3, 9, 3)):
+        shapes[f"stages.{stage}.downsample.0"] = (width,)
+        shapes[f"stages.{stage}.downsample.1"] = (width, width, 2, 2)
+        for block in (f"stages.{stage}.blocks.{number}" for number in range(depth)):
+            shapes |= {f"{block}.{name}": (width,) for name in ("norm", "norm_xca")}
+            shapes |= {f"{block}.{name}": (width, width) for name in ("mlp.fc1", "mlp.fc2", "xca.proj")}
+            shapes |= {f"{block}.convs.{i}": (-(-width // (stage + 1)), 1, 3, 3) for i in range(stage)}
+            shapes |= {f"{block}.conv_dw": (width, 1, 3, 3), f"{block}.xca.qkv": (3 * width, width)}
+            state |= {f"{block}.{name}": torch.ones(1) for name in ("gamma", "gamma_xca", "xca.temperature")}
+    generator = torch.Generator().manual_seed(0)
+    for name, shape in shapes.items():
+        state |= {
+            f"{name}.weight": torch.randn(shape, generator=generator),
+            f"{name}.bias": torch.zeros(shape[0]),
+        }
+    return state
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +99,9 @@ def packs(tmp_path_factory, walk):
         labels += f"{index}.jpg\n1\n{x1} {y1} {x2 - x1} {y2 - y1} 0 0 0 0 0 0\n"
     (root / "boxes.txt").write_text(labels)
     facesr("dataset", "wider", root / "images", root / "boxes.txt", "--out", root / "wider")
+    torch.save(tiny_edgeface(), root / "edgeface.pt")
+    options = "--edgeface", root / "edgeface.pt", "--scenes", root / "wider", "--out", root / "reid"
+    facesr("dataset", "reid", root / "people", *options)
     return root
 
 
@@ -85,6 +121,101 @@ def test_packs_leave_out_test_pictures(packs):
     assert 0 < len(list(read_shards(packs / "wider"))) == for_training < 12
 
 
+def test_teachers_vote_and_a_lone_box_counts_for_less():
+    def opinion(*rows):
+        rows = np.array(rows, float)
+        return Detections(rows[:, :4], rows[:, 4], np.zeros((len(rows), 5, 2)))
+
+    faces = vote([opinion([0, 0, 20, 20, 0.8], [50, 0, 70, 20, 0.8]), opinion([2, 0, 22, 20, 0.8])])
+
+    order = faces.xyxy[:, 0].argsort()
+    np.testing.assert_allclose(faces.xyxy[order], [[1, 0, 21, 20], [50, 0, 70, 20]])
+    np.testing.assert_allclose(faces.score[order], [0.8, 0.4])
+    assert not len(vote([Detections.empty(), Detections.empty()]))
+
+
+def test_a_box_on_part_of_a_face_is_no_false_alarm():
+    found = np.array([[10.0, 10, 20, 20], [200, 0, 220, 20]])
+
+    assert clear_of(found, np.array([[0.0, 0, 100, 100]])).tolist() == [[200, 0, 220, 20]]
+
+
+def test_false_alarms_are_shown_as_hard_negatives():
+    picture = np.zeros((2000, 2000, 3), np.uint8)
+    picture[1900:1940, 60:100] = 255
+    none = {"xyxy": np.zeros((0, 4)), "landmarks": np.zeros((0, 5, 2)), "ignored": np.zeros(0, bool)}
+    record = none | {
+        "jpeg": cv2.imencode(".jpg", picture)[1],
+        "false_alarms": np.array([[60.0, 1900, 100, 1940]]),
+    }
+    pictures, rng = PictureSet([record], CropSettings(false_alarm_share=1)), np.random.default_rng(0)
+
+    assert all(np.ptp(pictures.view(96, 128, rng).sharp[..., 1]) > 60 for _ in range(10))
+
+
+def test_unlabelled_footage_is_labelled_and_the_detector_is_validated_on_it(train, packs, tmp_path, walk):
+    names = [f"{number}.mp4" for number in range(100)]
+    for name in next(filter(held_out, names)), next(name for name in names if not held_out(name)):
+        write_video(tmp_path / name, walk[:6])
+
+    facesr("dataset", "pictures", tmp_path, "--every", 5, "--out", packs / "footage")
+    shipped = find_model("detector", "small").path
+    run = train(
+        DETECTOR.replace("wider", "footage").replace("steps = 4", "steps = 1"), "run", "--start-from", shipped
+    )
+
+    first, _ = read_shards(packs / "footage")
+    np.testing.assert_allclose(first["xyxy"][~first["ignored"]], [WALKER.box(0)], atol=6)
+    assert json.loads((run / "log.jsonl").read_text())["validation_footage_ap_10px"] > 0.9
+
+
+def test_a_reid_pack_has_embedded_faces_and_non_faces(packs):
+    crops = PackedCrops.read(read_shards(packs / "reid"))
+
+    assert len(set(crops.person[crops.embedded]) - {-1}) == 2
+    np.testing.assert_allclose(np.linalg.norm(crops.embedding, axis=1), crops.embedded, atol=0.01)
+    assert (~crops.is_face).any()
+    assert not crops.embedded[~crops.is_face].any()
+
+
+def test_the_wrong_teacher_and_the_wrong_pack_are_named(train, packs):
+    with pytest.raises(ModelError, match="not EdgeFace"):
+        IdentityTeacher(packs / "boxes.txt")
+    with pytest.raises(InputError, match="facesr dataset reid"):
+        train(REID.replace("{reid", "{faces"), "run")
+
+
+def test_a_reid_run_goes_on_from_its_export_with_the_same_targets(train, packs, tmp_path):
+    longer = REID.replace("steps = 4", "steps = 150\nwarm_up_steps = 5").replace("batch = 2", "batch = 8")
+    facesr("export", train(longer, "run"), "--out", tmp_path / "model.onnx")
+    task = ReidTask(read_recipe(tmp_path / "recipe.toml"), packs)
+    # On another machine or with other shards, the principal components may have other signs.
+    task.trained["projection"].basis.neg_()
+    batch = task.draw(32, np.random.default_rng(0))
+
+    task.start(tmp_path / "model.onnx")
+
+    task.network.eval()
+    assert task.losses(batch)["cosine"] < 0.8, "unrelated targets give 1, and negated ones give more"
+    exported = ReidEncoder(str(tmp_path / "model.onnx"))(list(batch["crops"].numpy()))
+    np.testing.assert_allclose(exported.embedding, task.network(batch["crops"])[:, :128].detach(), atol=0.05)
+
+
+def test_landmarks_are_aligned_by_the_similarity_that_moved_them():
+    points, matrix = np.random.default_rng(0).random((5, 2)), cv2.getRotationMatrix2D((3, 4), 20, 1.5)
+
+    np.testing.assert_allclose(similarity(points, points @ matrix[:, :2].T + matrix[:, 2]), matrix)
+
+
+def test_verification_never_pairs_a_picture_with_itself():
+    vectors = np.array([[1, 0], [0.8, 0.6], [0, 1]])
+
+    genuine, impostors = pair_cosines(vectors, vectors, np.array([7, 7, 9]))
+
+    assert (genuine.tolist(), sorted(impostors)) == ([0.8, 0.8], [0, 0, 0.6, 0.6])
+    assert (true_accept_rate(genuine, impostors), true_accept_rate(impostors, genuine)) == (1, 0)
+
+
 def test_training_lowers_the_loss(train):
     longer = RESTORER.replace("steps = 4", "steps = 400") + NARROW
 
@@ -94,7 +225,7 @@ def test_training_lowers_the_loss(train):
     assert last < first - 0.03
 
 
-@pytest.mark.parametrize("recipe", [DETECTOR, RESTORER + NARROW], ids=["detector", "restorer"])
+@pytest.mark.parametrize("recipe", [DETECTOR, RESTORER + NARROW, REID], ids=["detector", "restorer", "reid"])
 def test_a_resumed_run_ends_where_an_unbroken_one_does(train, recipe):
     whole = read_checkpoint(train(recipe, "whole"))
 

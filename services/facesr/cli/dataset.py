@@ -1,6 +1,7 @@
 """`facesr dataset`: packs training data."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -26,13 +27,40 @@ def _folder(description: str) -> object:
     return typer.Argument(description=description, exists=True, file_okay=False)
 
 
-def _teacher(yunet: Path | None) -> FindFaces:
+def _detector(name: str = "small", min_score: float | None = None) -> FindFaces:
     from facesr.core.settings import Settings
     from facesr.detection.finder import FaceFinder
-    from facesr.research.evaluation.yunet import YuNet
-    from facesr.research.training.data.labelled import TEACHER_DOUBT
+    from facesr.research.training.data.labelled import LABELS
 
-    return YuNet(yunet, TEACHER_DOUBT) if yunet else FaceFinder(Settings(min_score=TEACHER_DOUBT))
+    return FaceFinder(Settings(detector=name, min_score=min_score or LABELS.min_score))
+
+
+def _student() -> FindFaces:
+    """Return the detector whose false alarms are collected as hard negatives."""
+    from facesr.research.training.data.labelled import LABELS
+
+    return _detector(min_score=LABELS.false_alarm_score)
+
+
+def _teacher(yunet: Path | None) -> FindFaces:
+    from facesr.research.evaluation.yunet import YuNet
+    from facesr.research.training.data.labelled import LABELS
+
+    return YuNet(yunet, LABELS.min_score) if yunet else _detector()
+
+
+def _write[Item](
+    out: Path,
+    noun: str,
+    split: tuple[Sequence[Item], Sequence[Item]],
+    make: Callable[[Iterable[Item], bool], Iterable[Record]],
+) -> None:
+    """Pack the training items and then the validation items. `make` is told which it has."""
+    from facesr.research.training.data.shards import VALIDATION, write_shards
+
+    for folder, items in zip((out, out / VALIDATION), split, strict=True):
+        count = write_shards(make(tracked("Packing", items), folder != out), folder)
+        print(f"{counted(count, noun)} in {folder}")
 
 
 @app.command()
@@ -44,18 +72,43 @@ def wider(
     out: Out,
     teacher: Teacher = None,
 ) -> None:
-    """Pack WIDER FACE for the detector, without the test and validation pictures."""
+    """Pack WIDER FACE for the detector, without the test pictures."""
     from facesr.research.evaluation.splits import wider_split
     from facesr.research.training.data import labelled
-    from facesr.research.training.data.shards import write_shards
 
-    pictures = [
-        (images / name, xyxy, invalid)
-        for name, xyxy, invalid in labelled.read_wider_boxes(boxes)
-        if wider_split(Path(name)) == "train"
-    ]
-    count = write_shards(labelled.annotated(tracked("Packing", pictures), _teacher(teacher)), out)
-    print(f"{counted(count, 'picture')} in {out}")
+    pictures = [(images / name, xyxy, invalid) for name, xyxy, invalid in labelled.read_wider_boxes(boxes)]
+    training, validation = (
+        [picture for picture in pictures if wider_split(picture[0]) == split]
+        for split in ("train", "validation")
+    )
+    models = _teacher(teacher), _student()
+    _write(out, "picture", (training, validation), lambda chosen, _: labelled.annotated(chosen, *models))
+
+
+@app.command()
+def pictures(
+    folder: Annotated[Path, _folder("Holds unlabelled videos and stills, at any depth.")],
+    out: Out,
+    teacher: Annotated[Path | None, typer.Option(description="YuNet's ONNX file, to vote beside B4.")] = None,
+    every: Annotated[int, typer.Option(ge=1, description="Take one frame in this many of a video.")] = 25,
+) -> None:
+    """Label footage for the detector with B4 and YuNet. One file in 16 goes to OUT/validation."""
+    from facesr.research.evaluation.splits import held_out
+    from facesr.research.training.data import labelled
+
+    paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+    split = [it for it in paths if not held_out(it.name)], [it for it in paths if held_out(it.name)]
+    models = _voters(teacher), _student()
+    _write(
+        out,
+        "picture",
+        split,
+        lambda chosen, _: labelled.model_labelled(labelled.read_pictures(chosen, every), *models),
+    )
+
+
+def _voters(yunet: Path | None) -> list[FindFaces]:
+    return [_detector("b4"), *([_teacher(yunet)] if yunet else [])]
 
 
 @app.command()
@@ -66,7 +119,7 @@ def fddb(
     teacher: Teacher = None,
     every: Annotated[int, typer.Option(ge=1, description="Take one picture in this many.")] = 2,
 ) -> None:
-    """Pack FDDB's pictures with the teacher's boxes, without folds 9 and 10."""
+    """Pack FDDB's pictures with B4's and YuNet's boxes, without folds 9 and 10."""
     from facesr.research.evaluation.splits import fddb_test_images
     from facesr.research.training.data import labelled
     from facesr.research.training.data.shards import write_shards
@@ -77,7 +130,8 @@ def fddb(
         for path in sorted(images.rglob("*.jpg"))
         if path.relative_to(images).with_suffix("").as_posix() not in test
     ]
-    count = write_shards(labelled.model_labelled(tracked("Packing", paths[::every]), _teacher(teacher)), out)
+    chosen = labelled.read_pictures(tracked("Packing", paths[::every]))
+    count = write_shards(labelled.model_labelled(chosen, _voters(teacher), _student()), out)
     print(f"{counted(count, 'picture')} in {out}")
 
 
@@ -95,16 +149,47 @@ def faces(
     _pack_people(people, out, "face", lambda chosen, _: faces_of(chosen, find_faces, files))
 
 
+@app.command()
+def reid(
+    people: Annotated[list[Path], _folder("Each holds a portrait, or a folder of them, for each person.")],
+    out: Out,
+    edgeface: Annotated[
+        Path,
+        typer.Option(description="The teacher: EdgeFace's edgeface_xs_q.pt.", exists=True, dir_okay=False),
+    ],
+    scenes: Annotated[
+        list[Path],
+        typer.Option(
+            description="A detector's pack, for small faces and non-faces. It may be given several times.",
+            exists=True,
+            file_okay=False,
+        ),
+    ],
+    files: Annotated[int, typer.Option(ge=1, description="The most files to use of one person.")] = 20,
+) -> None:
+    """Pack faces and non-faces for the re-identification network. Needs the `train` extra."""
+    from facesr.research.training.data.people import split_people
+    from facesr.research.training.data.reid_packing import portrait_crops, scene_crops, stacked
+    from facesr.research.training.data.shards import VALIDATION, read_shards, read_validation, write_shards
+    from facesr.research.training.identity_teacher import IdentityTeacher
+
+    embed, find_faces = IdentityTeacher(edgeface), _detector()
+    splits = [split_people(folder) for folder in people]
+    for part, (folder, read) in enumerate([(out, read_shards), (out / VALIDATION, read_validation)]):
+        chosen = [person for split in splits for person in split[part]]
+        crops = chain(
+            scene_crops(chain.from_iterable(map(read, scenes)), embed),
+            portrait_crops(tracked("Packing", chosen), find_faces, embed, files),
+        )
+        print(f"{counted(write_shards(stacked(crops), folder), 'stack')} of crops in {folder}")
+
+
 def _pack_people(
     people: Path, out: Path, noun: str, make: Callable[[Iterable[Person], bool], Iterable[Record]]
 ) -> None:
-    """`make` is told whether its people are the ones who are held out."""
     from facesr.research.training.data.people import split_people
-    from facesr.research.training.data.shards import VALIDATION, write_shards
 
-    for folder, chosen in zip((out, out / VALIDATION), split_people(people), strict=True):
-        count = write_shards(make(tracked("Packing", chosen), folder != out), folder)
-        print(f"{counted(count, noun)} in {folder}")
+    _write(out, noun, split_people(people), make)
 
 
 @app.command()

@@ -16,7 +16,7 @@ def train(
     ),
     workers: Annotated[int, typer.Option(ge=0, description="Processes that prepare batches.")] = 0,
 ) -> None:
-    """Train a detector or a restorer. Needs the `train` extra."""
+    """Train a recipe's network. Needs the `train` extra."""
     from facesr.research.training import loop
     from facesr.research.training.recipe import read_recipe
 

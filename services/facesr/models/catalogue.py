@@ -8,7 +8,7 @@ from typing import Literal
 
 from facesr.core.errors import ModelError
 
-Role = Literal["detector", "restorer", "upscaler", "enhancer", "embedder"]
+Role = Literal["detector", "restorer", "upscaler", "enhancer", "embedder", "reid"]
 
 INPUTS: dict[Role, tuple[str, ...]] = {
     "detector": ("images",),
@@ -16,6 +16,7 @@ INPUTS: dict[Role, tuple[str, ...]] = {
     "upscaler": ("burst",),
     "enhancer": ("references", "frame", "warped", "features", "places"),
     "embedder": ("faces",),
+    "reid": ("crops",),
 }
 OUTPUT: dict[Role, str] = {
     "detector": "predictions",
@@ -23,6 +24,7 @@ OUTPUT: dict[Role, str] = {
     "upscaler": "correction",
     "enhancer": "correction",
     "embedder": "vectors",
+    "reid": "descriptions",
 }
 DESCRIBED = "described"
 """The enhancer's other output: the `features` of its `references`."""
@@ -40,6 +42,7 @@ SHIPPED: dict[Role, dict[str, str]] = {
     "upscaler": {name: name for name in _UPSCALERS},
     "enhancer": {"rtfve": "rtfve"},
     "embedder": {"faceloss": "faceloss-embedder"},
+    "reid": {},
 }
 """By role, each name that users give, with its folder in the model repository."""
 

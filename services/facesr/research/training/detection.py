@@ -12,8 +12,9 @@ from facesr.core import boxes
 from facesr.core.arrays import Floats, Indices
 from facesr.models import anchors
 from facesr.research.training.calibration import input_ranges
-from facesr.research.training.data.crops import CROP_PX, Pictures, draw_crop
-from facesr.research.training.data.shards import read_shards
+from facesr.research.training.data.crops import CROP_PX, PictureSet, draw_crop
+from facesr.research.training.data.shards import read_shards, read_validation
+from facesr.research.training.detection_validation import average_precisions
 from facesr.research.training.networks.efficientsrface import EfficientSRFace
 from facesr.research.training.networks.rcan import rcan
 from facesr.research.training.pretrained import load_export, load_timm
@@ -22,41 +23,37 @@ from facesr.research.training.task import Batch, Task
 
 BACKGROUND, IGNORED = -1, -2
 B4_WEIGHTS = "efficientnet_b4.safetensors"
-_ANCHORS_PER_FACE = 6
-_RCAN_ONE_IN = 8
-"""The RCAN branch costs half as much as the detector, so it sees one crop in this many."""
-_USUAL_PX = 20
 
 
-def assign(xyxy: Floats, ignored: Indices, grid: Floats) -> Indices:
-    """For each anchor, its face's row, `BACKGROUND` or `IGNORED`.
+def assign(xyxy: Floats, ignored: Indices, grid: Floats, anchors_per_face: int) -> Indices:
+    """Return, for each anchor, the row of its face, or `BACKGROUND` or `IGNORED`.
 
     A face takes the few anchors nearest to it in position and size, so that small faces get as
     many as large ones, which a fixed overlap threshold would not give them.
     """
-    owner = np.full(len(grid), BACKGROUND)
+    assigned = np.full(len(grid), BACKGROUND)
     if not len(xyxy):
-        return owner
+        return assigned
     middle = boxes.centre(xyxy).astype(np.float32)
     side = np.sqrt(np.maximum(boxes.area(xyxy), 1), dtype=np.float32)
     stride = np.minimum(grid[:, 2] / 4, 32)
-    apart = np.hypot(grid[:, 0] - middle[:, :1], grid[:, 1] - middle[:, 1:])
+    distance = np.hypot(grid[:, 0] - middle[:, :1], grid[:, 1] - middle[:, 1:])
     octaves = np.abs(np.log2(np.clip(side, grid[0, 2], grid[-1, 2]))[:, None] - np.log2(grid[:, 2]))
-    cost = apart / stride + 2 * octaves
-    owner[(cost[ignored] < 3.2).any(axis=0)] = IGNORED
+    cost = distance / stride + 2 * octaves
+    assigned[(cost[ignored] < 3.2).any(axis=0)] = IGNORED
     rows = np.flatnonzero(~ignored)
     if len(rows):
         cost = cost[rows]
-        limit = np.partition(cost, _ANCHORS_PER_FACE - 1, axis=1)[:, _ANCHORS_PER_FACE - 1, None]
-        within = apart[rows] < np.maximum(0.5 * side[rows, None], 0.8 * stride)
+        limit = np.partition(cost, anchors_per_face - 1, axis=1)[:, anchors_per_face - 1, None]
+        within = distance[rows] < np.maximum(0.5 * side[rows, None], 0.8 * stride)
         cost = np.where((cost <= limit) & within, cost, np.inf)
         taken = np.isfinite(cost.min(axis=0))
-        owner[taken] = rows[cost[:, taken].argmin(axis=0)]
-    return owner
+        assigned[taken] = rows[cost[:, taken].argmin(axis=0)]
+    return assigned
 
 
-def _overlap(first: Tensor, second: Tensor) -> Tensor:
-    """IoU of boxes coded against the same anchors."""
+def _iou(first: Tensor, second: Tensor) -> Tensor:
+    """Return the IoU of each pair of boxes, which are encoded against the same anchors."""
     half, other = first[:, 2:4].exp() / 2, second[:, 2:4].exp() / 2
     high = torch.minimum(first[:, :2] + half, second[:, :2] + other)
     low = torch.maximum(first[:, :2] - half, second[:, :2] - other)
@@ -77,7 +74,8 @@ class _WithBranch(nn.Module):
 
 class DetectionTask(Task):
     def __init__(self, recipe: DetectorRecipe, data: Path) -> None:
-        self._sets = [Pictures(read_shards(data / name)) for name in recipe.data]
+        self._sets = [PictureSet(read_shards(data / name), recipe.crops) for name in recipe.data]
+        self._held_out = {name: list(read_validation(data / name)) for name in recipe.data}
         self._recipe, self._data = recipe, data
         network = recipe.build()
         if network.backbone:
@@ -92,49 +90,52 @@ class DetectionTask(Task):
             load_timm(self._backbone.load_timm, self._data / B4_WEIGHTS, "efficientnet_b4.ra2_in1k")
 
     def draw(self, count: int, rng: Generator) -> Batch:
-        levels, shares = self._recipe.shape.levels, list(self._recipe.data.values())
+        recipe = self._recipe
+        levels, shares = recipe.shape.levels, list(recipe.data.values())
         grid = anchors.anchor_grid(CROP_PX, CROP_PX)[: anchors.anchor_count(CROP_PX, CROP_PX, levels)]
         largest_px = min(1.33 * float(grid[-1, 2]), 1.2 * CROP_PX)
-        crops = [draw_crop(self._sets, shares, largest_px, rng) for _ in range(count)]
-        owners = np.stack([assign(crop.xyxy, crop.ignored, grid) for crop in crops])
+        crops = [draw_crop(self._sets, shares, largest_px, recipe.crops, rng) for _ in range(count)]
+        assignments = np.stack(
+            [assign(crop.xyxy, crop.ignored, grid, recipe.anchors_per_face) for crop in crops]
+        )
         targets, sizes_px = [], []
-        for crop, owner in zip(crops, owners, strict=True):
-            rows = owner[owner >= 0]
-            targets.append(anchors.encode(crop.xyxy[rows], crop.landmarks[rows], grid[owner >= 0]))
+        for crop, assigned in zip(crops, assignments, strict=True):
+            rows = assigned[assigned >= 0]
+            targets.append(anchors.encode(crop.xyxy[rows], crop.landmarks[rows], grid[assigned >= 0]))
             sizes_px.append(boxes.size(crop.xyxy[rows]))
-        # Crowds of specks would outweigh the faces that can be recognised.
-        worth = np.clip(np.sqrt(np.concatenate(sizes_px) / _USUAL_PX), 0.5, 2)
-        sharp = [crop.sharp for crop in crops[: -(-count // _RCAN_ONE_IN)]]
+        # Unweighted, crowds of tiny faces would outweigh the faces that can be recognised.
+        face_weights = np.clip(np.sqrt(np.concatenate(sizes_px) / recipe.usual_face_px), 0.5, 2)
+        sharp = [crop.sharp for crop in crops[: -(-count // recipe.rcan_one_in)]]
         return {
             "images": torch.from_numpy(np.stack([crop.damaged for crop in crops])),
             "sharp": torch.from_numpy(np.stack(sharp)),
-            "owners": torch.from_numpy(owners),
+            "assignments": torch.from_numpy(assignments),
             "targets": torch.from_numpy(np.vstack(targets)).float(),
-            "worth": torch.from_numpy(worth).float(),
+            "face_weights": torch.from_numpy(face_weights).float(),
         }
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         predictions, rebuilt = self.trained(batch["images"], len(batch["sharp"]))
-        positive, targets = batch["owners"] >= 0, batch["targets"]
+        positive, targets = batch["assignments"] >= 0, batch["targets"]
         logits, offsets = predictions[..., 0].float(), predictions[positive][:, 1:].float()
-        worth = batch["worth"]
-        count = worth.sum().clamp(min=1)
-        overlap = _overlap(offsets, targets)
+        face_weights = batch["face_weights"]
+        count = face_weights.sum().clamp(min=1)
+        overlap = _iou(offsets, targets)
 
-        # Focal loss toward the box's own overlap (Li et al., 2020), so the score ranks by fit too.
-        wanted = torch.zeros_like(logits)
-        wanted[positive] = 0.3 + 0.7 * overlap.detach()
-        focal = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
-        weight = (batch["owners"] != IGNORED).float()
-        weight[positive] = worth
-        focal = focal * (logits.sigmoid() - wanted).square() * weight
+        # Quality focal loss (Li et al., 2020) aims at the box's IoU, so the score ranks by fit too.
+        target_scores = torch.zeros_like(logits)
+        target_scores[positive] = 0.3 + 0.7 * overlap.detach()
+        focal = functional.binary_cross_entropy_with_logits(logits, target_scores, reduction="none")
+        weight = (batch["assignments"] != IGNORED).float()
+        weight[positive] = face_weights
+        focal = focal * (logits.sigmoid() - target_scores).square() * weight
 
         known = targets[:, 4].isfinite()
         box = functional.smooth_l1_loss(offsets[:, :4], targets[:, :4], reduction="none", beta=0.1)
         points = functional.smooth_l1_loss(offsets[known, 4:], targets[known, 4:], reduction="sum", beta=0.05)
         terms = {
             "focal": 2 * focal.sum() / count,
-            "box": ((0.3 * box.sum(dim=1) + 1 - overlap) * worth).sum() / count,
+            "box": ((0.3 * box.sum(dim=1) + 1 - overlap) * face_weights).sum() / count,
             "landmarks": 0.08 * points / count,
         }
         if rebuilt is not None:
@@ -142,6 +143,13 @@ class DetectionTask(Task):
             terms["rcan"] = self._recipe.phi * functional.l1_loss(rebuilt.float(), sharp)
         return terms
 
+    def validate(self) -> dict[str, float]:
+        return {
+            f"{pack}_{name}": value
+            for pack, pictures in self._held_out.items()
+            for name, value in average_precisions(self.network, pictures).items()
+        }
+
     def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
-        """None for B4, which has not been tried in 8 bits."""
+        """Return none for B4, which has not been tried in 8 bits."""
         return {} if self._recipe.shape.b4 else input_ranges(self.network, batch["images"])

@@ -17,11 +17,10 @@ from facesr.research.training.networks.embedder import DIMENSIONS, FACE_PX
 from facesr.research.training.recipe import EmbedderRecipe
 from facesr.research.training.task import Batch, Task, held_out_records
 
-_COSINE_MARGIN, _SHARPNESS = 0.2, 24
-
 
 class EmbeddingTask(Task):
     def __init__(self, recipe: EmbedderRecipe, data: Path) -> None:
+        self._recipe = recipe
         packs = [list(read_shards(data / name)) for name in recipe.data]
         records = [record for pack in packs for record in pack]
         self._faces = [record["face"] for record in records]
@@ -36,29 +35,35 @@ class EmbeddingTask(Task):
         )
         self._chances = shared / shared.sum()
         self._held_out = held_out_records(data, recipe.data, 1024)
-        self._centres = nn.Linear(DIMENSIONS, len(counts), bias=False)
+        self._class_centres = nn.Linear(DIMENSIONS, len(counts), bias=False)
         self.network = recipe.build()
-        self.trained = nn.ModuleDict({"network": self.network, "centres": self._centres})
+        self.trained = nn.ModuleDict({"network": self.network, "centres": self._class_centres})
 
     def draw(self, count: int, rng: Generator) -> Batch:
         rows = rng.choice(len(self._faces), count, p=self._chances)
-        return self.batched(
-            [{"faces": _varied(self._faces[i], rng), "people": self._people[i]} for i in rows]
+        return self.collate(
+            [{"faces": _augmented(self._faces[i], rng), "people": self._people[i]} for i in rows]
         )
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        cosines = functional.linear(self.network(batch["faces"]), functional.normalize(self._centres.weight))
-        margins = _COSINE_MARGIN * functional.one_hot(batch["people"], cosines.shape[1])
-        return {"people": functional.cross_entropy(_SHARPNESS * (cosines.float() - margins), batch["people"])}
+        cosines = functional.linear(
+            self.network(batch["faces"]), functional.normalize(self._class_centres.weight)
+        )
+        margins = self._recipe.cosine_margin * functional.one_hot(batch["people"], cosines.shape[1])
+        return {
+            "people": functional.cross_entropy(
+                self._recipe.cosine_scale * (cosines.float() - margins), batch["people"]
+            )
+        }
 
     def validate(self) -> dict[str, float]:
-        """The chance that two pictures of one person are nearer than two of different people."""
+        """Return the AUC: the chance that one person's pictures are nearer than two strangers'."""
         people = np.array([record["person"] for record in self._held_out])
         same = torch.from_numpy(people[:, None] == people).triu(1)
         if not same.any() or len(set(people)) < 2:
             return {}
-        batch = self.batched(
-            [{"faces": _viewed(record["face"], 1.15)} for record in self._held_out], here=True
+        batch = self.collate(
+            [{"faces": _framed(record["face"], 1.15)} for record in self._held_out], on_device=True
         )
         vectors = self.network(batch["faces"]).cpu()
         cosines = vectors @ vectors.T
@@ -66,16 +71,16 @@ class EmbeddingTask(Task):
         return {"auc": float(torch.searchsorted(strangers, cosines[same]).float().mean() / len(strangers))}
 
 
-def _viewed(face: Pixels, margin: float, degrees: float = 0, shift: tuple[float, ...] = (0, 0)) -> Pixels:
+def _framed(face: Pixels, margin: float, degrees: float = 0, shift: tuple[float, ...] = (0, 0)) -> Pixels:
     middle = (len(face) - 1) / 2
     matrix = cv2.getRotationMatrix2D((middle, middle), degrees, FACE_PX * MARGIN / margin / len(face))
     matrix[:, 2] += np.array(shift) + (FACE_PX - 1) / 2 - middle
     return cv2.warpAffine(face, matrix, (FACE_PX, FACE_PX), borderMode=cv2.BORDER_REFLECT)
 
 
-def _varied(face: Pixels, rng: Generator) -> Pixels:
-    """Framed as loosely as a burst's label may be. Never blurred: FaceLoss must notice blur."""
-    face = _viewed(face, rng.uniform(0.95, 1.35), rng.normal(0, 5), tuple(rng.normal(0, 2, 2)))
+def _augmented(face: Pixels, rng: Generator) -> Pixels:
+    """Frame the face as loosely as a burst's label may be. It is never blurred: FaceLoss must notice blur."""
+    face = _framed(face, rng.uniform(0.95, 1.35), rng.normal(0, 5), tuple(rng.normal(0, 2, 2)))
     face = cv2.LUT(face, damage.tone_curve(rng, strength=0.8))
     face = damage.grey(face) if rng.random() < 0.15 else face
     return face[:, :: rng.choice([-1, 1])]

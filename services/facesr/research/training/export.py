@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 
 from facesr.core.bursts import MAX_FRAMES
 from facesr.files import check_new
+from facesr.identity.reid import CROP_PX
 from facesr.models.catalogue import DESCRIBED, GENERATIVE, INPUTS, OUTPUT, RANGES
 from facesr.research.training.checkpoint import read_checkpoint
 from facesr.research.training.networks.embedder import FACE_PX
@@ -27,6 +28,8 @@ _AXES = {
     "burst": {0: "batch", 2: "rows", 3: "columns"},
     "faces": {0: "batch"},
     "vectors": {0: "batch"},
+    "crops": {0: "batch"},
+    "descriptions": {0: "batch"},
     "references": {0: "count", 1: "its_height", 2: "its_width"},
     DESCRIBED: {0: "count", 2: "its_rows", 3: "its_columns"},
     "frame": _PICTURES,
@@ -48,6 +51,7 @@ def _example(recipe: Recipe) -> tuple[torch.Tensor, ...]:
         "restorer": (pictures(2, 3, 32, 48), torch.ones(2, 3)),
         "upscaler": (pictures(2, MAX_FRAMES, 32, 48),),
         "embedder": (pictures(2, FACE_PX, FACE_PX),),
+        "reid": (pictures(2, CROP_PX, CROP_PX),),
     }[recipe.role]
 
 
@@ -55,7 +59,7 @@ def export(run: Path, out: Path) -> None:
     check_new(out)
     saved = read_checkpoint(run)
     role, network = saved.recipe.role, saved.recipe.build()
-    # A layer that the run's release lacked starts out silent.
+    # A layer that the run's release lacked keeps its first weights, which are zero.
     network.load_state_dict(saved.network, strict=False)
     outputs = [DESCRIBED, OUTPUT[role]] if role == "enhancer" else [OUTPUT[role]]
 
@@ -75,19 +79,19 @@ def export(run: Path, out: Path) -> None:
             dynamic_axes={name: _AXES[name] for name in (*INPUTS[role], *outputs)},
         )
     model = onnx.load_from_string(traced.getvalue())
-    _halve_weights(model.graph)
-    notes = {"recipe": saved.recipe.model_dump_json(), "steps_done": str(saved.steps_done)}
+    _store_as_float16(model.graph)
+    metadata = {"recipe": saved.recipe.model_dump_json(), "steps_done": str(saved.steps_done)}
     if saved.ranges:
-        notes[RANGES] = json.dumps(saved.ranges)
+        metadata[RANGES] = json.dumps(saved.ranges)
     if isinstance(saved.recipe, PictureRecipe) and saved.recipe.adversarial_loss:
-        notes[GENERATIVE] = "yes"
-    helper.set_model_props(model, notes)
+        metadata[GENERATIVE] = "yes"
+    helper.set_model_props(model, metadata)
     onnx.checker.check_model(model)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(model.SerializeToString())
 
 
-def _halve_weights(graph: onnx.GraphProto) -> None:
+def _store_as_float16(graph: onnx.GraphProto) -> None:
     """Store each weight as float16, with a cast back to float32 at the head of the graph."""
     widened = {}
     for weight in graph.initializer:

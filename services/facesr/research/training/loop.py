@@ -17,19 +17,15 @@ from facesr.research.training.detection import DetectionTask
 from facesr.research.training.embedding import EmbeddingTask
 from facesr.research.training.enhancement import EnhancementTask
 from facesr.research.training.optimiser import Optimiser
-from facesr.research.training.recipe import DetectorRecipe, EmbedderRecipe, EnhancerRecipe, Recipe
+from facesr.research.training.recipe import DetectorRecipe, EmbedderRecipe, EnhancerRecipe, Recipe, ReidRecipe
+from facesr.research.training.reid import ReidTask
 from facesr.research.training.restoration import RestorationTask
 from facesr.research.training.task import Batch, Task
-
-_WARM_UP_STEPS = 100
-_LOG_EVERY = 100
-_VALIDATE_EVERY = 1000
-_SAVE_EVERY_S = 60
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
     falling = (recipe.steps - step) / (recipe.decay_share * recipe.steps)
-    return recipe.learning_rate * min(1, (step + 1) / _WARM_UP_STEPS, falling)
+    return recipe.learning_rate * min(1, (step + 1) / recipe.warm_up_steps, falling)
 
 
 class _Batches(Dataset[Batch]):
@@ -51,11 +47,15 @@ def train(
     minutes: float = float("inf"),
     workers: int = 0,
     on_log: Callable[[dict[str, float]], None] = lambda _: None,
+    log_every: int = 100,
+    validate_every: int = 1000,
+    save_every_s: float = 60,
 ) -> int:
     """Train until the recipe's last step or for `minutes`, and return the steps done so far.
 
     A run folder that holds a checkpoint is resumed. `start_from` is an exported model whose
-    weights a new run begins with.
+    weights a new run begins with. `log_every` and `validate_every` are in steps, and the second is a
+    multiple of the first.
     """
     deadline = time.monotonic() + 60 * minutes
     saved = read_checkpoint(run) if (run / CHECKPOINT).exists() else None
@@ -66,7 +66,9 @@ def train(
     task = _task(recipe, data)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     model = task.trained.to(device).to(memory_format=torch.channels_last)
-    optimiser = Optimiser(model, recipe.weight_decay)
+    optimiser = Optimiser(
+        model, recipe.weight_decay, torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    )
     if saved and saved.trained.keys() != model.state_dict().keys():
         raise OutputError(f"{run} holds a run with other layers or losses; export it, and use --start-from")
     if saved:
@@ -96,18 +98,18 @@ def train(
 
         now = time.monotonic()
         last = done == recipe.steps or now > deadline
-        if last or done % _LOG_EVERY == 0:
+        if last or done % log_every == 0:
             step_s = (now - logged_at) / (done - logged)
             row = {"step": done, "samples_per_s": round(recipe.batch / step_s, 1)}
             row["minutes_left"] = round((recipe.steps - done) * step_s / 60, 1)
             row |= {name: round(total / (done - logged), 5) for name, total in totals.items()}
-            if last or done % _VALIDATE_EVERY == 0:
-                row |= _validated(task)
+            if last or done % validate_every == 0:
+                row |= _validation_scores(task)
             with (run / LOG).open("a") as log:
                 print(json.dumps(row), file=log)
             on_log(row)
             totals, logged, logged_at = Counter(), done, now
-        if last or now - saved_at > _SAVE_EVERY_S:
+        if last or now - saved_at > save_every_s:
             write_checkpoint(run, recipe, done, task, optimiser, batch)
             draw_curves(run)
             saved_at = now
@@ -117,14 +119,14 @@ def train(
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is several times slower than float32."""
+    """Tell whether the hardware has bfloat16. Emulated, it is several times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @torch.no_grad()
-def _validated(task: Task) -> dict[str, float]:
+def _validation_scores(task: Task) -> dict[str, float]:
     task.network.eval()
     with torch.compiler.set_stance("force_eager"):
         scores = task.validate()
@@ -138,6 +140,8 @@ def _task(recipe: Recipe, data: Path) -> Task:
             return DetectionTask(recipe, data)
         case EmbedderRecipe():
             return EmbeddingTask(recipe, data)
+        case ReidRecipe():
+            return ReidTask(recipe, data)
         case EnhancerRecipe():
             return EnhancementTask(recipe, data)
     return RestorationTask(recipe, data)

@@ -1,4 +1,4 @@
-"""How far a restored picture is from the truth. Pictures are (n, height, width, 3), on the 0..255 scale."""
+"""The losses between a restored picture and the truth. Pictures are (n, height, width, 3) in 0..255."""
 
 from pathlib import Path
 
@@ -14,9 +14,6 @@ from facesr.research.training.pretrained import load_export, load_timm
 from facesr.research.training.recipe import PictureRecipe
 
 VGG_WEIGHTS = "vgg16.safetensors"
-_ERROR_FLOOR = 6.0
-"""Squared error below which a picture's gain stops counting for more: about 40 dB."""
-_FEATURE_FLOOR = 0.3
 
 
 def _log_error(first: Tensor, second: Tensor, floor: float) -> Tensor:
@@ -36,25 +33,25 @@ class PictureLosses(nn.Module):
             load_export(self.embedder, find_model("embedder", recipe.embedder).path)
         self.discriminator = Discriminator() if recipe.adversarial_loss else None
 
-    def forward(self, made: Tensor, truth: Tensor) -> dict[str, Tensor]:
-        terms = {"pixels": _log_error(made, truth, _ERROR_FLOOR)}
+    def forward(self, restored: Tensor, truth: Tensor) -> dict[str, Tensor]:
+        terms = {"pixels": _log_error(restored, truth, self._recipe.pixel_error_floor)}
         if self.vgg:
-            error = _log_error(self.vgg(made), self.vgg(truth), _FEATURE_FLOOR)
+            error = _log_error(self.vgg(restored), self.vgg(truth), self._recipe.feature_error_floor)
             terms["features"] = self._recipe.feature_loss * error
         if self.embedder:
-            cosine = (self.embedder(made) * self.embedder(truth)).sum(dim=1)
+            cosine = (self.embedder(restored) * self.embedder(truth)).sum(dim=1)
             terms["face"] = self._recipe.face_loss * (1 - cosine).mean()
         if self.discriminator:
             # Each side's term moves only its own weights, so one step trains both.
             fixed = {name: weight.detach() for name, weight in self.discriminator.named_parameters()}
-            real, fake = self.discriminator(truth), self.discriminator(made.detach())
-            fooled = self._contest(functional_call(self.discriminator, fixed, made), real.detach())
+            real, fake = self.discriminator(truth), self.discriminator(restored.detach())
+            fooled = self._gan_loss(functional_call(self.discriminator, fixed, restored), real.detach())
             terms["adversarial"] = self._recipe.adversarial_loss * fooled
-            terms["discriminator"] = self._contest(real, fake)
+            terms["discriminator"] = self._gan_loss(real, fake)
         return terms
 
-    def _contest(self, real: Tensor, fake: Tensor) -> Tensor:
-        """The cost of not calling the first logits real and the second fake, by the network's own paper."""
+    def _gan_loss(self, real: Tensor, fake: Tensor) -> Tensor:
+        """Return the loss, as in the network's paper, for calling the first logits real and the rest fake."""
         if self._recipe.network == "rtfve":
             return ((real - 1).square().mean() + fake.square().mean()) / 2
         if self._recipe.network == "esrgan":

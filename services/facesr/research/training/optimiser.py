@@ -15,7 +15,7 @@ _ADAMW_RMS = 0.2
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values moved near 1, by five Newton-Schulz steps."""
+    """Return the matrix with its singular values moved near 1, by five Newton-Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     matrix = matrix / matrix.norm().clamp(min=1e-7)
@@ -26,10 +26,11 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, model: nn.Module, weight_decay: float) -> None:
+    def __init__(self, model: nn.Module, weight_decay: float, precision: torch.dtype) -> None:
+        """`precision` is that of Muon's orthogonalisation."""
         hidden = {p: p.ndim == 4 and min(p.shape[:2]) >= 16 for p in model.parameters() if p.requires_grad}
         self._momenta = {p: torch.zeros_like(p) for p in hidden if hidden[p]}
-        self._weight_decay = weight_decay
+        self._weight_decay, self._precision = weight_decay, precision
         self._adamw = torch.optim.AdamW(
             [p for p in hidden if not hidden[p]], betas=(0.9, 0.99), weight_decay=0, fused=True
         )
@@ -39,7 +40,7 @@ class Optimiser:
         for weight, momentum in self._momenta.items():
             if weight.grad is not None:
                 momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-                update = orthogonalised(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))
+                update = orthogonalised(weight.grad.lerp(momentum, _MOMENTUM).flatten(1).to(self._precision))
                 weight.mul_(1 - learning_rate * self._weight_decay)
                 weight.sub_(
                     update.reshape(weight.shape), alpha=learning_rate * _ADAMW_RMS * max(update.shape) ** 0.5

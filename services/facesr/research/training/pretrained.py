@@ -1,4 +1,4 @@
-"""Weights that a run does not start from nothing with: others' checkpoints, and our own exports."""
+"""Loads pretrained weights: timm's checkpoints, and facesr's own exports."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -25,7 +25,7 @@ def load_timm(load: Callable[[Mapping[str, Tensor]], None], path: Path, name: st
 def load_export(network: nn.Module, onnx_path: Path) -> set[str]:
     """Set the network's weights from an export, which keeps their names, and return the names.
 
-    The network may be wider or deeper. Its new channels then start out unheard by the old ones.
+    The network may be wider or deeper. The weights from its new channels to its old ones start at zero.
     """
     state = network.state_dict()
     try:

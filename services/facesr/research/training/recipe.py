@@ -21,12 +21,16 @@ from torch import nn
 from facesr.core.bursts import MAX_FRAMES
 from facesr.core.errors import SettingsError
 from facesr.models.catalogue import Role
+from facesr.research.training.data.crops import CropSettings
+from facesr.research.training.data.reid_views import ViewSettings
 from facesr.research.training.networks import upscalers
 from facesr.research.training.networks.efficientnet import STAGES
 from facesr.research.training.networks.efficientsrface import DetectorShape, EfficientSRFace
 from facesr.research.training.networks.embedder import Embedder, EmbedderShape
+from facesr.research.training.networks.reid import ReidNetwork, ReidShape
 from facesr.research.training.networks.rtfve import RTFVE, EnhancerShape
 from facesr.research.training.networks.unet_geu2 import RestorerShape, UNetGEU2
+from facesr.research.training.shares import Share
 
 
 class _Recipe(BaseModel):
@@ -35,10 +39,12 @@ class _Recipe(BaseModel):
 
     network: str
     data: dict[str, PositiveFloat] = Field(min_length=1)
-    """Packed folders under `--data`, each with its share of the samples."""
+    """It names the packed folders under `--data`, each with its share of the samples."""
     steps: PositiveInt
     batch: PositiveInt
     learning_rate: PositiveFloat
+    warm_up_steps: PositiveInt = 100
+    """The rate rises from zero over this many steps."""
     decay_share: float = Field(default=0.5, gt=0, le=1)
     """The rate is flat, then falls to zero over this last share of the steps."""
     weight_decay: NonNegativeFloat = 0.05
@@ -56,7 +62,13 @@ class DetectorRecipe(_Recipe):
     network: Literal["efficientsrface"]
     shape: DetectorShape = DetectorShape()
     phi: NonNegativeFloat = 0.1
-    """Weight of the RCAN branch's loss; 0 leaves the branch out."""
+    """The weight of the RCAN branch's loss. At 0, the branch is left out."""
+    rcan_one_in: PositiveInt = 8
+    """The RCAN branch costs half as much as the detector, so it sees only one crop in this many."""
+    anchors_per_face: PositiveInt = 6
+    usual_face_px: PositiveFloat = 20
+    """A face of this size has a weight of 1 in the loss. Larger ones have more, up to 2."""
+    crops: CropSettings = CropSettings()
     frozen_stages: int = Field(default=STAGES, ge=0, le=STAGES)
     """B4's first stages keep their ImageNet weights. Training them all is several times slower."""
 
@@ -69,24 +81,58 @@ class EmbedderRecipe(_Recipe):
 
     network: Literal["embedder"]
     shape: EmbedderShape = EmbedderShape()
+    cosine_margin: NonNegativeFloat = 0.2
+    cosine_scale: PositiveFloat = 24
+    """The logits are this many times the cosines, less the margin for the true person."""
 
     def build(self) -> Embedder:
         return Embedder(self.shape)
 
 
-class PictureRecipe(_Recipe):
-    """Of a network that makes pictures. Each loss is weighed against the pixel loss's 1."""
+class ReidRecipe(_Recipe):
+    """Each loss is weighed against the cosine loss's 1."""
 
+    role = "reid"
+
+    network: Literal["reid"]
+    shape: ReidShape = ReidShape()
+    views: ViewSettings = ViewSettings()
+    non_face_share: float = Field(default=0.08, ge=0, lt=0.5)
+    """Half of these samples are the detector's false alarms, and half are random background."""
+    small_face_share: float = Field(default=0.04, ge=0, lt=0.5)
+    """These samples are faces that were too poor for the teacher. They train only the face score."""
+    morph_share: Share = 0.15
+    """How often a face is blended with another, to make a person who is not in the data."""
+    ranking_loss: NonNegativeFloat = 0.1
+    ranking_scale: PositiveFloat = 16
+    """The ranking loss's logits are cosines times this."""
+    ranked_faces: PositiveInt = 2048
+    """The ranking loss compares each view with this many random faces, and with its batch."""
+    quality_loss: NonNegativeFloat = 0.5
+    face_score_loss: NonNegativeFloat = 0.5
+
+    def build(self) -> ReidNetwork:
+        return ReidNetwork(self.shape)
+
+
+class PictureRecipe(_Recipe):
+    """The recipe of a network that makes pictures. Each loss is weighed against the pixel loss's 1."""
+
+    pixel_error_floor: PositiveFloat = 6
+    """Below this squared error, which is about 40 dB, a picture's gain counts for little more."""
     feature_loss: NonNegativeFloat = 0
+    feature_error_floor: PositiveFloat = 0.3
     face_loss: NonNegativeFloat = 0
     embedder: str = "faceloss"
-    """FaceLoss's: the shipped one, or the path of an exported one."""
+    """FaceLoss's embedder is a shipped one, or the path of an export."""
     adversarial_loss: NonNegativeFloat = 0
 
 
 class BurstRecipe(PictureRecipe):
     paper_weight: PositiveFloat = 1
     """How often a burst of the paper's recipe is drawn, against a CCTV one."""
+    uncompressed_share: Share = 0.33
+    """How often a CCTV burst is replaced by frames that were never compressed."""
 
 
 class RestorerRecipe(BurstRecipe):
@@ -97,7 +143,7 @@ class RestorerRecipe(BurstRecipe):
     frames: int = Field(default=MAX_FRAMES, ge=1, le=MAX_FRAMES)
     """The most frames in a training burst."""
     adversarial_loss: Literal[0] = 0
-    """What makes stills must not invent detail."""
+    """A network that makes stills must not invent detail."""
 
     def build(self) -> UNetGEU2:
         return UNetGEU2(self.shape)
@@ -127,6 +173,10 @@ class EnhancerRecipe(PictureRecipe):
 
     network: Literal["rtfve"]
     shape: EnhancerShape = EnhancerShape()
+    patch_cells: PositiveInt = 20
+    """The side of a training patch, in cells of 4 px."""
+    reference_px: PositiveInt = 96
+    """The side of the part of each reference that goes with a patch."""
     face_loss: Literal[0] = 0
     """It trains on patches of a face, which an embedder cannot read."""
 
@@ -135,7 +185,7 @@ class EnhancerRecipe(PictureRecipe):
 
 
 Recipe = Annotated[
-    DetectorRecipe | RestorerRecipe | UpscalerRecipe | EnhancerRecipe | EmbedderRecipe,
+    DetectorRecipe | RestorerRecipe | UpscalerRecipe | EnhancerRecipe | EmbedderRecipe | ReidRecipe,
     Field(discriminator="network"),
 ]
 RECIPE: TypeAdapter[Recipe] = TypeAdapter(Recipe)

@@ -18,8 +18,6 @@ from facesr.research.training.recipe import RestorerRecipe, UpscalerRecipe
 from facesr.research.training.task import Batch, Task, gain_db, held_out_records
 from facesr.restoration.align import SCALE, enlarge
 
-_UNCOMPRESSED_SHARE = 0.33
-
 
 class RestorationTask(Task):
     def __init__(self, recipe: RestorerRecipe | UpscalerRecipe, data: Path) -> None:
@@ -39,23 +37,26 @@ class RestorationTask(Task):
 
     def draw(self, count: int, rng: Generator) -> Batch:
         records = [self._records[i] for i in rng.choice(len(self._records), count, p=self._chances)]
-        samples = [self._sample(_varied(record, self._length, rng)) for record in records]
+        samples = [
+            self._sample(_augmented(record, self._length, self._recipe.uncompressed_share, rng))
+            for record in records
+        ]
         for sample, record, other in zip(samples, records, records[1:] + records[:1], strict=True):
             if "frames" in sample:
-                _intrude(sample["frames"][1 : int(sample["usable"].sum())], other["label"], rng)
+                _occlude(sample["frames"][1 : int(sample["usable"].sum())], other["label"], rng)
             # Nearest-neighbour shrinking shifts the paper's bursts one way, which a mirror would hide.
             if not record["paper"] and rng.random() < 0.5:
                 sample.update({name: it[..., ::-1, :] for name, it in sample.items() if it.ndim > 1})
-        return self.batched(samples)
+        return self.collate(samples)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         return dict(self._losses(self._restored(batch), batch["label"].float()))
 
     def validate(self) -> dict[str, float]:
-        """The gain in PSNR over bicubic, by the bursts' recipe."""
+        """Return the gain in PSNR over bicubic, by the bursts' recipe."""
         gains: dict[str, list[float]] = {}
         for record in self._held_out:
-            batch = self.batched([self._sample(record)], here=True)
+            batch = self.collate([self._sample(record)], on_device=True)
             kind = "paper_db" if record["paper"] else "cctv_db"
             gains.setdefault(kind, []).append(
                 gain_db(batch["bicubic"], self._restored(batch), batch["label"])
@@ -69,34 +70,36 @@ class RestorationTask(Task):
     def _sample(self, record: Record) -> Record:
         frames, warps, flows = (record[name][: self._length] for name in ("frames", "warps", "flows"))
         # The restorer's graph wants one frame beside the anchor, even if it is marked unusable.
-        places = np.arange(max(self._length, 2))
-        usable = places < len(frames)
+        positions = np.arange(max(self._length, 2))
+        usable = positions < len(frames)
         if isinstance(self._recipe, UpscalerRecipe):
             bicubic = enlarge(frames[:1], warps, flows)[0]
-            return {"burst": frames[places * usable], "bicubic": bicubic, "label": record["label"]}
-        stack = enlarge(frames, warps, flows)[places * usable]
+            return {"burst": frames[positions * usable], "bicubic": bicubic, "label": record["label"]}
+        stack = enlarge(frames, warps, flows)[positions * usable]
         return {"frames": stack, "usable": np.float32(usable), "bicubic": stack[0], "label": record["label"]}
 
 
-def _varied(record: Record, length: int, rng: Generator) -> Record:
-    """Sometimes with fewer frames, sometimes badly aligned, and sometimes never compressed."""
-    held = len(record["frames"])
+def _augmented(record: Record, length: int, uncompressed_share: float, rng: Generator) -> Record:
+    """Return the burst, sometimes with fewer frames, with bad alignment, or with no compression."""
+    available = len(record["frames"])
     # Most lone frames must be damaged ones, or the network takes any lone frame for a clean one.
-    count = min(length, int(rng.choice([held, 1, int(rng.integers(1, held + 1))], p=[0.76, 0.12, 0.12])))
-    chosen = [0, *sorted(rng.permutation(np.arange(1, held))[: count - 1])]
-    varied = record | {name: record[name][chosen] for name in ("frames", "warps", "flows")}
+    count = min(
+        length, int(rng.choice([available, 1, int(rng.integers(1, available + 1))], p=[0.76, 0.12, 0.12]))
+    )
+    chosen = [0, *sorted(rng.permutation(np.arange(1, available))[: count - 1])]
+    augmented = record | {name: record[name][chosen] for name in ("frames", "warps", "flows")}
     if rng.random() < 0.05:
-        varied["warps"][1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
-    elif rng.random() < _UNCOMPRESSED_SHARE and not record["paper"]:
-        varied |= _uncompressed(record, int(rng.choice([1, 1, 1, count])), rng)
-    return varied
+        augmented["warps"][1:, :, 2] += rng.normal(0, 0.4, (count - 1, 2))
+    elif rng.random() < uncompressed_share and not record["paper"]:
+        augmented |= _uncompressed(record, int(rng.choice([1, 1, 1, count])), rng)
+    return augmented
 
 
 def _uncompressed(record: Record, count: int, rng: Generator) -> Record:
-    """As from a photograph, or from a person who keeps still: clean, or else soft and noisy."""
+    """Return frames as from a photograph or a person who keeps still: clean, or else soft and noisy."""
     label, is_clean = record["label"], rng.random() < 0.72
     if is_clean:
-        label = _closer(label, max(1, rng.uniform(0.4, 3.5)))
+        label = _zoomed(label, max(1, rng.uniform(0.4, 3.5)))
         # Even good footage has been compressed a little.
         label = damage.jpeg(label, int(rng.integers(80, 98))) if rng.random() < 0.5 else label
     frame = cv2.resize(label, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
@@ -109,16 +112,16 @@ def _uncompressed(record: Record, count: int, rng: Generator) -> Record:
     return {"label": label, "frames": frames, **{name: record[name][anchors] for name in ("warps", "flows")}}
 
 
-def _closer(label: Pixels, zoom: float) -> Pixels:
-    """The middle of the picture, as smooth as part of a large face is."""
+def _zoomed(label: Pixels, zoom: float) -> Pixels:
+    """Enlarge the middle of the picture, which makes it as smooth as part of a large face."""
     side = len(label)
     large = cv2.resize(label, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LANCZOS4)
     start = (len(large) - side) // 2
     return large[start : start + side, start : start + side]
 
 
-def _intrude(frames: Pixels, stranger: Pixels, rng: Generator) -> None:
-    """Another face passes through a frame, or takes it over. The network must learn to leave it out."""
+def _occlude(frames: Pixels, stranger: Pixels, rng: Generator) -> None:
+    """Sometimes paste another face over part or all of a frame. The network must learn to leave it out."""
     if len(frames) and rng.random() < 0.1:
         x, y = rng.integers(-24, 48, 2)
         covered = np.s_[max(y, 0) : y + 40, max(x, 0) : x + 40] if rng.random() < 0.75 else np.s_[:, :]

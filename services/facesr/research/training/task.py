@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from facesr.research.training.data.shards import VALIDATION, Record, read_shards
+from facesr.research.training.data.shards import Record, read_validation
 from facesr.research.training.pretrained import load_export
 
 Batch = dict[str, Tensor]
@@ -19,16 +19,16 @@ Batch = dict[str, Tensor]
 
 class Task(ABC):
     network: nn.Module
-    """What is exported."""
+    """This part is exported."""
     trained: nn.Module
-    """The network with anything that exists only in training."""
+    """It holds the network, and the parts that exist only in training."""
 
     @abstractmethod
     def draw(self, count: int, rng: Generator) -> Batch: ...
 
     @abstractmethod
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        """Named, weighted terms. Their sum is minimised."""
+        """Return named, weighted terms. Their sum is minimised."""
 
     def start(self, export: Path | None) -> None:
         """Set a new run's first weights."""
@@ -36,31 +36,31 @@ class Task(ABC):
             load_export(self.network, export)
 
     def validate(self) -> dict[str, float]:
-        """Scores on the people whom the packs hold out, if there are any."""
+        """Return scores on the data that the packs hold out, if there is any."""
         return {}
 
     def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
-        """Each convolution's input range, if the network is to run in 8 bits."""
+        """Return each convolution's input range, if the network is to run in 8 bits."""
         return {}
 
-    def batched(self, samples: Sequence[Mapping[str, NDArray[Any]]], here: bool = False) -> Batch:
-        """`here` puts the batch where the network is."""
-        device = next(self.network.parameters()).device if here else "cpu"
+    def collate(self, samples: Sequence[Mapping[str, NDArray[Any]]], on_device: bool = False) -> Batch:
+        """Stack the samples. With `on_device`, the batch is put on the network's device."""
+        device = next(self.network.parameters()).device if on_device else "cpu"
         return {
             name: torch.from_numpy(np.stack([s[name] for s in samples])).to(device) for name in samples[0]
         }
 
 
 def gain_db(before: Tensor, after: Tensor, truth: Tensor) -> float:
-    """In PSNR."""
+    """Return the gain in PSNR."""
     errors = [(picture.float() - truth).square().mean() + 1e-3 for picture in (before, after)]
     return 10 * float((errors[0] / errors[1]).log10())
 
 
 def held_out_records(data: Path, names: Iterable[str], most: int = 128) -> list[Record]:
-    """Up to `most` from each pack, evenly spread."""
+    """Return up to `most` validation records of each pack, evenly spread."""
     chosen = []
-    for folder in (data / name / VALIDATION for name in names):
-        records = list(read_shards(folder)) if any(folder.glob("*.npz")) else []
+    for name in names:
+        records = list(read_validation(data / name))
         chosen += records[:: 1 + len(records) // most]
     return chosen

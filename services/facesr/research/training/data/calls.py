@@ -19,8 +19,6 @@ from facesr.research.training.data.labelled import FindFaces
 from facesr.research.training.data.shards import Record
 from facesr.video.stills import is_still
 
-_FRAMES_KEPT = 5
-
 
 def calls_of(people: Iterable[Person], find_faces: FindFaces, each: int) -> Iterator[Record]:
     for name, paths in people:
@@ -36,23 +34,26 @@ def calls_of(people: Iterable[Person], find_faces: FindFaces, each: int) -> Iter
                     yield from _records(call, find_faces, rng)
 
 
-def _records(call: Call, find_faces: FindFaces, rng: Generator) -> Iterator[Record]:
+def _records(call: Call, find_faces: FindFaces, rng: Generator, frames_kept: int = 5) -> Iterator[Record]:
+    """Compress the call once, and yield records of `frames_kept` random frames."""
     options = {"crf": str(int(rng.triangular(28, 40, 47))), "preset": str(rng.choice(["veryfast", "fast"]))}
-    seen = damage.transcode(call.frames, "hevc" if rng.random() < 0.4 else "h264", options)
+    compressed = damage.transcode(call.frames, "hevc" if rng.random() < 0.4 else "h264", options)
     # Without sharp references, a track's own frames stand in.
     sources = (
         call.references
         if rng.random() < 0.8
-        else list(seen[rng.choice(len(seen), ENHANCEMENT.max_references)])
+        else list(compressed[rng.choice(len(compressed), ENHANCEMENT.max_references)])
     )
     found = [(rgb, face) for rgb in sources if (face := largest_face(rgb, find_faces)) is not None]
-    for index in rng.choice(len(seen), _FRAMES_KEPT, replace=False):
-        face = largest_face(seen[index], find_faces)
+    for index in rng.choice(len(compressed), frames_kept, replace=False):
+        face = largest_face(compressed[index], find_faces)
         if face is None or not found:
             continue
         size_px = float(boxes.size(face)) * rng.uniform(0.93, 1.07)
         references = np.stack([crop_reference(Picture.from_rgb(rgb), box, size_px) for rgb, box in found])
         region = face_roi(face)
-        frame, truth = (Picture.from_rgb(clip[index]).rgb(*region.tolist()) for clip in (seen, call.frames))
+        frame, truth = (
+            Picture.from_rgb(clip[index]).rgb(*region.tolist()) for clip in (compressed, call.frames)
+        )
         maps = flow_maps(frame, face - np.tile(region[:2], 2), references)
         yield {"frame": frame, "truth": truth, "references": references, "maps": maps}

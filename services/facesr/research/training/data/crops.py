@@ -6,19 +6,40 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numpy.random import Generator
+from pydantic import BaseModel, ConfigDict, PositiveFloat
 
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
 from facesr.research.evaluation import damage
 from facesr.research.training.data.shards import Record
+from facesr.research.training.shares import Share
 
 CROP_PX = 384
-"""Wider than the network can see. On small crops it learns to lean on their edges."""
-_WHOLE_SHARE = {CROP_PX: 0.15, CROP_PX // 2: 0.5, CROP_PX // 4: 1.0}
-"""By a square's side, how often it shows one view and not four."""
-_LARGE_PX = 70
-_ENCODED_SHARE = 0.55
+"""A crop is wider than the receptive field. On small crops, the network learns to rely on their edges."""
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+
+
+class CropSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    mosaic_shares: tuple[Share, Share] = (0.85, 0.5)
+    """How often a crop is a mosaic of four views, and how often each of those is a mosaic too."""
+    false_alarm_share: Share = 0
+    """How often a view is of a hard negative: a place where the shipped detector wrongly saw a face."""
+    face_share: Share = 0.72
+    """How often any other view is of a face, and not of a random place."""
+    smallest_face_px: PositiveFloat = 9
+    large_face_px: PositiveFloat = 70
+    large_face_share: Share = 0.35
+    """How often a view that has room for it shows its face at `large_face_px` or more."""
+    scrambled_share: Share = 0.6
+    """How often a view of a random place is rotated at random, and perhaps recoloured."""
+    grey_share: Share = 0.12
+    covered_share: Share = 0.1
+    """How often a face of 24 px or more is partly covered."""
+    undamaged_share: Share = 0.55
+    """How often a view has no blur, noise or JPEG compression."""
+    h264_share: Share = 0.55
 
 
 @dataclass(frozen=True)
@@ -27,15 +48,15 @@ class Crop:
     damaged: Pixels
     xyxy: Floats
     landmarks: Floats
-    """NaN where they are not known."""
+    """They are NaN where they are not known."""
     ignored: Floats
 
 
-class Pictures:
+class PictureSet:
     """One packed data set, decoded, with a pyramid of each picture so that any view is cheap."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
-        self._records = list(records)
+    def __init__(self, records: Iterable[Record], settings: CropSettings) -> None:
+        self._records, self._settings = list(records), settings
         self._pyramids = [_pyramid(record.pop("jpeg")) for record in self._records]
         # Crowds are drawn more often than portraits, but not in proportion to their faces.
         faces = np.array([np.count_nonzero(~record["ignored"]) for record in self._records])
@@ -43,33 +64,43 @@ class Pictures:
         self._cumulative = weights / weights[-1]
 
     def view(self, side_px: int, largest_px: float, rng: Generator) -> Crop:
-        """A square view: mostly around a face at a random size, sometimes of anything."""
+        """Return a square view of a face at a random size, of a false alarm, or of a random place."""
+        settings = self._settings
         index = int(np.searchsorted(self._cumulative, rng.random()))
         record, pyramid = self._records[index], self._pyramids[index]
         faces = record["xyxy"][~record["ignored"]]
-        strange = False
-        if len(faces) and rng.random() < 0.72:
+        scrambled = False
+        false_alarms = record.get("false_alarms", faces[:0])
+        if len(false_alarms) and rng.random() < settings.false_alarm_share:
+            # It fooled the detector at the picture's own scale, so it is shown at about that scale.
+            scale = np.exp(rng.normal(0, 0.25))
+            middle = boxes.centre(rng.choice(false_alarms)) + rng.uniform(-0.3, 0.3, 2) * side_px / scale
+        elif len(faces) and rng.random() < settings.face_share:
             sizes_px = boxes.size(faces)
             face = faces[rng.choice(len(faces), p=sizes_px / sizes_px.sum())]
-            wanted_px = np.exp(rng.uniform(np.log(9), np.log(min(side_px * 0.8, largest_px))))
-            if side_px > _LARGE_PX * 2 and rng.random() < 0.35:
-                wanted_px = np.exp(rng.uniform(np.log(_LARGE_PX), np.log(min(side_px * 1.2, largest_px))))
+            wanted_px = np.exp(
+                rng.uniform(np.log(settings.smallest_face_px), np.log(min(side_px * 0.8, largest_px)))
+            )
+            if side_px > settings.large_face_px * 2 and rng.random() < settings.large_face_share:
+                wanted_px = np.exp(
+                    rng.uniform(np.log(settings.large_face_px), np.log(min(side_px * 1.2, largest_px)))
+                )
             scale = min(float(wanted_px / boxes.size(face)), float(rng.uniform(1, 2.5)))
             slack_px = max(side_px - 0.7 * scale * float(boxes.size(face)), 16) / 2
             middle = boxes.centre(face) + rng.uniform(-slack_px, slack_px, 2) / scale
         else:
             scale = np.exp(rng.uniform(np.log(0.25), np.log(1.8)))
             middle = rng.uniform(0.1, 0.9, 2) * pyramid[0].shape[1::-1]
-            # A few thousand photographs hold few kinds of background. Turned over and recoloured,
-            # they hold more; their faces then count neither way.
-            strange = rng.random() < 0.6
-        linear = _random_linear(scale, rng.uniform(0, 2 * np.pi) if strange else 0, rng)
+            # A few thousand photographs hold few kinds of background. Rotating and recolouring them
+            # makes more kinds. Their faces are then ignored.
+            scrambled = rng.random() < settings.scrambled_share
+        linear = _random_linear(scale, rng.uniform(0, 2 * np.pi) if scrambled else 0, rng)
         shift = side_px / 2 - linear @ middle
         sharp = _warp(pyramid, linear, shift, scale, side_px)
         sharp = cv2.LUT(sharp, damage.tone_curve(rng, strength=1.0))
-        if strange and rng.random() < 0.5:
+        if scrambled and rng.random() < 0.5:
             sharp = np.ascontiguousarray(sharp[..., rng.permutation(3)])
-        if rng.random() < 0.12:
+        if rng.random() < settings.grey_share:
             sharp = (damage.grey if rng.random() < 0.7 else damage.infra_red)(sharp)
 
         sides = boxes.extent(record["xyxy"]) * np.linalg.norm(linear, axis=1)
@@ -78,32 +109,42 @@ class Pictures:
         if np.linalg.det(linear) < 0:
             landmarks = landmarks[:, _MIRRORED_LANDMARKS]
         inside = boxes.area(np.clip(xyxy, 0, side_px)) / np.maximum(boxes.area(xyxy), 1e-6)
-        ignored = record["ignored"] | (inside < 0.55) | (boxes.area(xyxy) < 5**2) | strange
+        ignored = record["ignored"] | (inside < 0.55) | (boxes.area(xyxy) < 5**2) | scrambled
         kept = inside > 0.15
-        for face in xyxy[~ignored & (boxes.area(xyxy) > 24**2) & (rng.random(len(xyxy)) < 0.1)]:
+        for face in xyxy[
+            ~ignored & (boxes.area(xyxy) > 24**2) & (rng.random(len(xyxy)) < settings.covered_share)
+        ]:
             _cover_part(sharp, face, rng)
         smallest_px = boxes.size(xyxy[~ignored]).min(initial=40)
-        damaged = _damaged(sharp, float(smallest_px), rng)
+        is_clean = rng.random() < settings.undamaged_share
+        damaged = sharp if is_clean else _damaged(sharp, float(smallest_px), rng)
         return Crop(sharp, damaged, xyxy[kept], landmarks[kept], ignored[kept])
 
 
-def draw_crop(sets: list[Pictures], shares: list[float], largest_px: float, rng: Generator) -> Crop:
-    """Views side by side, sometimes after a video encoder. Faces are made no larger than `largest_px`."""
-    crop = _views(sets, shares, largest_px, CROP_PX, rng)
-    if rng.random() < _ENCODED_SHARE:
+def draw_crop(
+    sets: list[PictureSet], shares: list[float], largest_px: float, settings: CropSettings, rng: Generator
+) -> Crop:
+    """Return a mosaic of views, which may be compressed as video. No face is made over `largest_px`."""
+    crop = _mosaic(sets, shares, largest_px, CROP_PX, settings.mosaic_shares, rng)
+    if rng.random() < settings.h264_share:
         options = {"qp": str(rng.integers(26, 41)), "preset": "veryfast"}
         return replace(crop, damaged=damage.transcode(crop.damaged[None], "h264", options)[0])
     return crop
 
 
-def _views(
-    sets: list[Pictures], shares: list[float], largest_px: float, side_px: int, rng: Generator
+def _mosaic(
+    sets: list[PictureSet],
+    shares: list[float],
+    largest_px: float,
+    side_px: int,
+    splits: tuple[float, ...],
+    rng: Generator,
 ) -> Crop:
-    """One view, or four side by side, which shows more small faces for the same arithmetic."""
-    if rng.random() < _WHOLE_SHARE[side_px]:
+    """Return one view or a mosaic of four, which shows more small faces for the same computation."""
+    if not splits or rng.random() >= splits[0]:
         return sets[rng.choice(len(sets), p=np.divide(shares, sum(shares)))].view(side_px, largest_px, rng)
     half = side_px // 2
-    views = [_views(sets, shares, largest_px, half, rng) for _ in range(4)]
+    views = [_mosaic(sets, shares, largest_px, half, splits[1:], rng) for _ in range(4)]
     corners = np.array([[0, 0], [half, 0], [0, half], [half, half]])
 
     def tiled(parts: list[Pixels]) -> Pixels:
@@ -126,7 +167,7 @@ def _pyramid(jpeg: Pixels) -> list[Pixels]:
 
 
 def _random_linear(scale: float, angle: float, rng: Generator) -> Floats:
-    """Scale, with a mirror, a tilt and the squash of a view from above."""
+    """Return a matrix that scales, and at random mirrors, tilts and squashes as a view from above does."""
     angle += rng.normal(0, rng.choice([0, 0.2, 0.6], p=[0.6, 0.35, 0.05]))
     squash = np.exp(rng.normal(0, 0.08))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
@@ -153,9 +194,7 @@ def _cover_part(picture: Pixels, face: Floats, rng: Generator) -> None:
 
 
 def _damaged(picture: Pixels, smallest_px: float, rng: Generator) -> Pixels:
-    """Damage scaled to the smallest face, so that every labelled face can still be seen."""
-    if rng.random() < 0.55:
-        return picture
+    """Apply damage in proportion to the smallest face, so that every labelled face can still be seen."""
     if rng.random() < 0.6:
         picture = damage.blur(picture, rng.uniform(0, smallest_px / 26))
     if rng.random() < 0.2:

@@ -17,7 +17,7 @@ from facesr.upscaling.mlfdb import read_burst, read_label, read_notes, write_bur
 
 
 def split_people(folder: Path) -> tuple[list[Person], list[Person]]:
-    """Those to train on, and those held out: one in 16 by name, but at least one of four or more."""
+    """Return the training and the validation people: one in 16 by name, but at least one of four."""
     everyone = files_by_person(folder)
     held = [person for person in everyone if held_out(person[0])] or everyone[3:][-1:]
     names = {name for name, _ in held}
@@ -27,7 +27,7 @@ def split_people(folder: Path) -> tuple[list[Person], list[Person]]:
 def bursts_of(
     people: Iterable[Person], find_faces: FindFaces, recipe: Kind, each: int, files: int
 ) -> Iterator[Burst]:
-    """`each` bursts from each of a person's first `files` files; more where a file has many faces."""
+    """Yield `each` bursts from each of a person's first `files` files, or more if a file has many faces."""
     for name, paths in people:
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         for path in paths[:files]:
@@ -41,7 +41,7 @@ def bursts_of(
 
 
 def also_written(bursts: Iterable[Burst], folder: Path) -> Iterator[Burst]:
-    """The same bursts, each written in MLFDB's layout as it passes, for `facesr evaluate bursts`."""
+    """Yield the same bursts, and write each in MLFDB's layout for `facesr evaluate bursts`."""
     for number, burst in enumerate(bursts, start=1):
         write_burst(folder / str(number), burst.frames, burst.label, burst.notes)
         yield burst

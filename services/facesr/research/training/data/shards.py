@@ -12,9 +12,9 @@ from facesr.core.errors import InputError, OutputError
 Record = dict[str, NDArray[Any]]
 
 VALIDATION = "validation"
-"""The folder in a pack that holds the people who are kept out of training."""
+"""The folder in a pack that holds the people or pictures that are kept out of training."""
 SHARD_BYTES = 48 * 2**20
-"""Small enough to copy to a training machine one at a time."""
+"""A shard is small enough to be copied to a training machine on its own."""
 
 
 def write_shards(records: Iterable[Record], folder: Path) -> int:
@@ -22,14 +22,14 @@ def write_shards(records: Iterable[Record], folder: Path) -> int:
     if any(folder.glob("*.npz")):
         raise OutputError(f"{folder} already holds a data set; choose a new folder")
     folder.mkdir(parents=True, exist_ok=True)
-    count = held = 0
+    count = size_bytes = 0
     arrays: dict[str, Any] = {}
     for count, record in enumerate(records, start=1):
         arrays.update({f"{count}.{key}": value for key, value in record.items()})
-        held += sum(value.nbytes for value in record.values())
-        if held >= SHARD_BYTES:
+        size_bytes += sum(value.nbytes for value in record.values())
+        if size_bytes >= SHARD_BYTES:
             np.savez(folder / f"{count:08d}.npz", **arrays)
-            arrays, held = {}, 0
+            arrays, size_bytes = {}, 0
     if arrays:
         np.savez(folder / f"{count:08d}.npz", **arrays)
     return count
@@ -46,3 +46,9 @@ def read_shards(folder: Path) -> Iterator[Record]:
                 number, key = name.split(".")
                 records.setdefault(number, {})[key] = arrays[name]
         yield from records.values()
+
+
+def read_validation(pack: Path) -> Iterator[Record]:
+    """Yield the records that a pack holds out, if it has any."""
+    if any((pack / VALIDATION).glob("*.npz")):
+        yield from read_shards(pack / VALIDATION)

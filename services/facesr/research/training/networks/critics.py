@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from torch import Tensor, nn
 
 from facesr.research.training.networks.efficientnet import as_imagenet
-from facesr.research.training.networks.layers import activated, conv
+from facesr.research.training.networks.layers import conv, conv_relu
 
 
 class VGG(nn.Module):
@@ -24,11 +24,11 @@ class VGG(nn.Module):
 
 
 class Discriminator(nn.Module):
-    """For each patch of (n, height, width, 3) pictures, a logit that it is real."""
+    """Gives, for each patch of (n, height, width, 3) pictures, a logit that it is real."""
 
     def __init__(self) -> None:
         super().__init__()
-        steps = (activated(*widths, stride=2) for widths in ((3, 32), (32, 48), (48, 64)))
+        steps = (conv_relu(*widths, stride=2) for widths in ((3, 32), (32, 48), (48, 64)))
         self.layers = nn.Sequential(*steps, conv(64, 1))
 
     def forward(self, pictures: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 _STEM_WIDTH = 48
 _STAGES = (
-    # Width, blocks, kernel, stride.
+    # Each row is a width, a number of blocks, a kernel size and a stride.
     (24, 2, 3, 1),
     (32, 4, 3, 2),
     (56, 4, 5, 2),
@@ -23,14 +23,14 @@ _STAGES = (
 )
 STAGES = len(_STAGES)
 WIDTHS = (32, 56, 112 + 160, 272)
-"""Of the features at strides 4, 8, 16 and 32."""
-_MEAN, _SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+"""The channels of the features at strides 4, 8, 16 and 32."""
+_MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _NORM_EPSILON = 1e-5
 
 
 def as_imagenet(rgb: Tensor) -> Tensor:
-    mean, spread = (rgb.new_tensor(values)[:, None, None] for values in (_MEAN, _SPREAD))
-    return (rgb - mean) / spread
+    mean, std = (rgb.new_tensor(values)[:, None, None] for values in (_MEAN, _STD))
+    return (rgb - mean) / std
 
 
 class _Block(nn.Module):
@@ -54,7 +54,7 @@ class _Block(nn.Module):
 
 
 class EfficientNetB4(nn.Module):
-    """(n, 3, height, width) RGB in 0..255 to features at strides 4, 8, 16 and 32."""
+    """Maps (n, 3, height, width) RGB in 0..255 to features at strides 4, 8, 16 and 32."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -14,11 +14,11 @@ from torch.nn import functional
 
 from facesr.models.anchors import CHANNELS, LEVELS
 from facesr.research.training.networks import efficientnet
-from facesr.research.training.networks.layers import normed
+from facesr.research.training.networks.layers import conv_bn_relu
 
 
 class DetectorShape(BaseModel):
-    """Sizes by level, at strides 4, 8, 16 and 32."""
+    """Each tuple has a size for each level, at strides 4, 8, 16 and 32."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -26,7 +26,7 @@ class DetectorShape(BaseModel):
     depths: tuple[int, int, int, int] = (1, 2, 2, 2)
     neck_widths: tuple[int, int, int, int] = (16, 32, 64, 64)
     b4: bool = False
-    """Adds the backbone, and the anchors of 256 and 512 px that only it sees far enough for."""
+    """It adds the backbone, and the anchors of 256 and 512 px, which need its receptive field."""
 
     @property
     def levels(self) -> int:
@@ -34,16 +34,16 @@ class DetectorShape(BaseModel):
 
 
 class _Residual(nn.Module):
-    def __init__(self, width: int, spread: int = 1) -> None:
+    def __init__(self, width: int, dilation: int = 1) -> None:
         super().__init__()
-        self.body = normed(width, width, spread=spread)
+        self.body = conv_bn_relu(width, width, dilation=dilation)
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.add(x, self.body(x))
 
 
 class _Attention(nn.Module):
-    """Weighs each channel at each place."""
+    """Weighs each channel at each position."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -55,19 +55,19 @@ class _Attention(nn.Module):
 
 def _adapter(inputs: int, outputs: int) -> nn.Module:
     norm = nn.BatchNorm2d(outputs)
-    # Faint at first, so as not to upset a trunk that is trained already.
+    # It starts small, so that it does not upset a trunk that is already trained.
     nn.init.constant_(norm.weight, 0.1)
     return nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), norm)
 
 
 class EfficientSRFace(nn.Module):
-    """(n, height, width, 3) RGB in 0..255, sides divisible by 32, to (n, anchors, 15)."""
+    """Maps (n, height, width, 3) RGB in 0..255, with sides divisible by 32, to (n, anchors, 15)."""
 
     def __init__(self, shape: DetectorShape) -> None:
         super().__init__()
         widths, necks = shape.widths, shape.neck_widths
-        entries = [normed(3, widths[0], 6, 4)]
-        entries += [normed(widths[i - 1], widths[i], stride=2) for i in range(1, 4)]
+        entries = [conv_bn_relu(3, widths[0], 6, 4)]
+        entries += [conv_bn_relu(widths[i - 1], widths[i], stride=2) for i in range(1, 4)]
         self.trunk = nn.ModuleList(
             nn.Sequential(entry, *(_Residual(width) for _ in range(depth)))
             for entry, width, depth in zip(entries, widths, shape.depths, strict=True)
@@ -76,13 +76,13 @@ class EfficientSRFace(nn.Module):
         self.adapters = nn.ModuleList(
             map(_adapter, efficientnet.WIDTHS, widths, strict=False) if shape.b4 else ()
         )
-        self.lateral = nn.ModuleList(normed(w, n, 1) for w, n in zip(widths, necks, strict=True))
-        self.receptive_field = _Residual(necks[3], spread=2)
-        self.down = nn.ModuleList(normed(necks[i + 1], necks[i], 1) for i in range(3))
-        self.blend = nn.ModuleList(normed(neck, neck) for neck in necks)
-        self.up = nn.ModuleList(normed(necks[i], necks[i + 1], stride=2) for i in range(3))
+        self.lateral = nn.ModuleList(conv_bn_relu(w, n, 1) for w, n in zip(widths, necks, strict=True))
+        self.receptive_field = _Residual(necks[3], dilation=2)
+        self.down = nn.ModuleList(conv_bn_relu(necks[i + 1], necks[i], 1) for i in range(3))
+        self.blend = nn.ModuleList(conv_bn_relu(neck, neck) for neck in necks)
+        self.up = nn.ModuleList(conv_bn_relu(necks[i], necks[i + 1], stride=2) for i in range(3))
         self.attention = nn.ModuleList([nn.Identity(), *(_Attention(n) for n in necks[1:])])
-        self.towers = nn.ModuleList(normed(neck, neck) for neck in necks)
+        self.towers = nn.ModuleList(conv_bn_relu(neck, neck) for neck in necks)
         heads = [nn.Conv2d(neck, CHANNELS, 1) for neck in necks]
         heads += [nn.Conv2d(necks[3], CHANNELS, 1) for _ in range(4, shape.levels)]
         for head in heads:
@@ -92,7 +92,7 @@ class EfficientSRFace(nn.Module):
         self.heads = nn.ModuleList(heads)
 
     def features(self, images: Tensor) -> list[Tensor]:
-        """Features at each stride after top-down, then bottom-up, fusion."""
+        """Return the features at each stride after top-down, then bottom-up, fusion."""
         rgb = images.permute(0, 3, 1, 2).float()
         pretrained = self.backbone(rgb) if self.backbone else None
         x = (rgb - 128) / 64

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facesr.research.training.networks.layers import Skip, normed
+from facesr.research.training.networks.layers import Residual, conv_bn_relu
 
 FACE_PX = 64
 DIMENSIONS = 128
@@ -20,13 +20,13 @@ class EmbedderShape(BaseModel):
 
 
 class Embedder(nn.Module):
-    """(n, 64, 64, 3) RGB faces in 0..255 to vectors of length 1."""
+    """Maps (n, 64, 64, 3) RGB faces in 0..255 to vectors of length 1."""
 
     def __init__(self, shape: EmbedderShape) -> None:
         super().__init__()
         steps = pairwise((3, *shape.widths))
         self.stages = nn.Sequential(
-            *(nn.Sequential(normed(a, b, stride=2), Skip(normed(b, b))) for a, b in steps)
+            *(nn.Sequential(conv_bn_relu(a, b, stride=2), Residual(conv_bn_relu(b, b))) for a, b in steps)
         )
         self.head = nn.Sequential(
             nn.Conv2d(shape.widths[-1], DIMENSIONS, FACE_PX // 16, bias=False), nn.BatchNorm2d(DIMENSIONS)

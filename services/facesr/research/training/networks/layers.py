@@ -24,7 +24,7 @@ class Shape(BaseModel):
 
 
 class CoordConv(nn.Conv2d):
-    """The same as two more input channels of coordinates. Their weights are kept apart and start at zero."""
+    """It equals two more input channels of coordinates. Their weights are kept apart and start at zero."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
         super().__init__(inputs, outputs, kernel, padding=kernel // 2)
@@ -46,44 +46,44 @@ def first_conv(shape: Shape, inputs: int, outputs: int, kernel: int = 3) -> nn.C
 
 
 def last_conv(inputs: int, outputs: int = 3, kernel: int = 3) -> nn.Conv2d:
-    """Starts out near zero, so that a new network changes nothing."""
+    """Return a layer that starts near zero, so that a new network changes nothing."""
     layer = conv(inputs, outputs, kernel)
     nn.init.normal_(layer.weight, std=1e-3)
     layer.bias = nn.Parameter(torch.zeros(outputs))
     return layer
 
 
-def activated(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 1) -> nn.Module:
+def conv_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 1) -> nn.Module:
     layer = conv(inputs, outputs, kernel, stride)
     nn.init.kaiming_normal_(layer.weight, a=0.5).data.mul_(gain)
     return nn.Sequential(layer, nn.LeakyReLU(0.1, inplace=True))
 
 
-def normed(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, spread: int = 1) -> nn.Module:
-    padding = (spread * (kernel - 1) - stride + 2) // 2 if kernel > 1 else 0
+def conv_bn_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:
+    padding = (dilation * (kernel - 1) - stride + 2) // 2 if kernel > 1 else 0
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, padding, spread, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
 
 
 def sub_pixel(inputs: int, outputs: int, kernel: int = 3) -> nn.Module:
-    """Doubles the size (Shi et al., 2016)."""
+    """Return a sub-pixel convolution, which doubles the size (Shi et al., 2016)."""
     return nn.Sequential(conv(inputs, 4 * outputs, kernel), nn.PixelShuffle(2))
 
 
-class Skip(nn.Sequential):
+class Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         return torch.add(x, super().forward(x))  # type: ignore[no-untyped-call]
 
 
 class GEU(nn.Module):
-    """The union g * y + (1 - g) * x. The first GEU's gate is a sigmoid; GEU2's a ReLU, here capped at 1."""
+    """Computes g * y + (1 - g) * x. GEU's gate g is a sigmoid, and GEU2's is a ReLU, here capped at 1."""
 
     def __init__(self, width: int, sigmoid: bool = False) -> None:
         super().__init__()
-        self.first = activated(width, width)
+        self.first = conv_relu(width, width)
         self.gate = conv(width, width, 1)
         self.third = conv(width, width)
         self._sigmoid = sigmoid
@@ -96,16 +96,16 @@ class GEU(nn.Module):
 
 
 class UNet(nn.Module):
-    """On the way up it repeats pixels, or with `learned` uses sub-pixel convolutions."""
+    """It upsamples by nearest neighbour, or with `learned` by sub-pixel convolutions."""
 
     def __init__(self, widths: tuple[int, ...], learned: bool = False) -> None:
         super().__init__()
         outer, inner = widths[:2]
-        self.down = nn.Sequential(activated(outer, inner, stride=2), activated(inner, inner))
+        self.down = nn.Sequential(conv_relu(outer, inner, stride=2), conv_relu(inner, inner))
         self.inner = UNet(widths[1:], learned) if len(widths) > 2 else nn.Identity()
         self.narrow = conv(inner, outer * (4 if learned else 1), 1)
         self.up = nn.PixelShuffle(2) if learned else nn.Upsample(scale_factor=2.0)
-        self.blend = activated(outer, outer, gain=0.2)
+        self.blend = conv_relu(outer, outer, gain=0.2)
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.add(x, self.blend(x + self.up(self.narrow(self.inner(self.down(x))))))

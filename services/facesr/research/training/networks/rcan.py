@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from facesr.research.training.networks.layers import Skip
+from facesr.research.training.networks.layers import Residual
 
 
 class _ChannelAttention(nn.Module):
@@ -18,13 +18,13 @@ class _ChannelAttention(nn.Module):
 
 
 def rcan(width: int) -> nn.Module:
-    """Two residual groups of two RCABs, then 4x upsampling to RGB in about -1..1."""
+    """Return two residual groups of two RCABs, then 4x upsampling to RGB in about -1..1."""
 
     def conv(outputs: int = width) -> nn.Module:
         return nn.Conv2d(width, outputs, 3, padding=1)
 
     def block() -> nn.Module:
-        return Skip(conv(), nn.ReLU(), conv(), _ChannelAttention(width))
+        return Residual(conv(), nn.ReLU(), conv(), _ChannelAttention(width))
 
-    groups = (Skip(block(), block(), conv()) for _ in range(2))
-    return nn.Sequential(Skip(*groups), conv(3 * 16), nn.PixelShuffle(4))
+    groups = (Residual(block(), block(), conv()) for _ in range(2))
+    return nn.Sequential(Residual(*groups), conv(3 * 16), nn.PixelShuffle(4))

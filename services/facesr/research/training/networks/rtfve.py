@@ -1,4 +1,4 @@
-"""RTFVE: mends a compressed face with the help of sharp references, in real time on a CPU.
+"""RTFVE: enhances a compressed face with the help of sharp references, in real time on a CPU.
 
 As in the paper: 4x pixel unshuffling, two extractors and a reconstructor of ten shuffle units each,
 aligned reference features, and aggregation by their distance from the frame's. Unlike it, the
@@ -11,41 +11,41 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from facesr.models.shapes import ENHANCER_CELL_PX
-from facesr.research.training.networks.layers import Shape, activated, conv, first_conv, last_conv
+from facesr.research.training.networks.layers import Shape, conv, conv_relu, first_conv, last_conv
 
 _CELL = 3 * ENHANCER_CELL_PX**2
 
 
 class EnhancerShape(Shape):
     width: PositiveInt = 48
-    """Of the extractors. The reconstructor has twice as many channels."""
+    """The extractors have this many channels, and the reconstructor has twice as many."""
     units: PositiveInt = 10
     aligned: PositiveInt | None = None
-    """Only so many of a reference's channels are aligned, which saves time. By default, all."""
+    """Only so many of a reference's channels are aligned, which saves time. By default, all are."""
 
 
 class _ShuffleUnits(nn.Module):
-    """ShuffleNet V2's (Ma et al., 2018). The halves are kept apart, so that shuffling them is a swap."""
+    """ShuffleNet V2's units (Ma et al., 2018). The halves are kept apart, so a shuffle is a swap."""
 
     def __init__(self, width: int, count: int) -> None:
         super().__init__()
         half = width // 2
         self.units = nn.ModuleList(
             nn.Sequential(
-                activated(half, half, 1), nn.Conv2d(half, half, 3, 1, 1, groups=half), conv(half, half, 1)
+                conv_relu(half, half, 1), nn.Conv2d(half, half, 3, 1, 1, groups=half), conv(half, half, 1)
             )
             for _ in range(count)
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        idle, busy = x.chunk(2, dim=1)
+        passed, convolved = x.chunk(2, dim=1)
         for unit in self.units:
-            idle, busy = busy, idle + unit(busy)
-        return torch.cat([idle, busy], dim=1)
+            passed, convolved = convolved, passed + unit(convolved)
+        return torch.cat([passed, convolved], dim=1)
 
 
-def _cells(pictures: Tensor) -> Tensor:
-    """(n, height, width, 3) to (n, 48, height / 4, width / 4)."""
+def _unshuffled(pictures: Tensor) -> Tensor:
+    """Unshuffle the pixels of (n, height, width, 3) pictures to (n, 48, height / 4, width / 4)."""
     count, height, width, _ = pictures.shape
     side = ENHANCER_CELL_PX
     rows = pictures.reshape(count, height // side, side, width // side, 3 * side)
@@ -53,7 +53,7 @@ def _cells(pictures: Tensor) -> Tensor:
 
 
 class RTFVE(nn.Module):
-    """Two graphs side by side, so that a reference's features can be made once and kept."""
+    """It holds two graphs side by side, so that a reference's features can be made once and kept."""
 
     def __init__(self, shape: EnhancerShape) -> None:
         super().__init__()
@@ -66,32 +66,34 @@ class RTFVE(nn.Module):
         self.trust = last_conv(2 * width, _CELL, 1)
         self.detail = last_conv(2 * width, _CELL)
 
-    def describe(self, references: Tensor) -> Tensor:
-        """(n, height, width, 3) pictures to their features, (n, channels, height / 4, width / 4)."""
-        return self.of_reference(_cells((references.float() - 128) / 64))[:, : self.aligned]
+    def reference_features(self, references: Tensor) -> Tensor:
+        """Map (n, height, width, 3) pictures to features of (n, channels, height / 4, width / 4)."""
+        return self.of_reference(_unshuffled((references.float() - 128) / 64))[:, : self.aligned]
 
-    def mend(self, frame: Tensor, warped: Tensor, features: Tensor, places: Tensor) -> Tensor:
-        """The correction to (n, height, width, 3) frames.
+    def enhance(self, frame: Tensor, warped: Tensor, features: Tensor, places: Tensor) -> Tensor:
+        """Return the correction to (n, height, width, 3) frames.
 
         For each frame in turn, each of its references is a row of `warped` (its pixels on the frame's
         grid), of `features`, and of `places` (where each cell of the frame lies in it, -1 to 1).
         """
         count, height, width, _ = frame.shape
-        pixels = _cells(frame.float())
+        pixels = _unshuffled(frame.float())
         own = self.of_frame((pixels - 128) / 64)
 
         def by_frame(x: Tensor) -> Tensor:
             return x.permute(0, 2, 3, 1).reshape(count, -1, x.shape[2], x.shape[3], x.shape[1])
 
         theirs = by_frame(functional.grid_sample(features, places, "bilinear", "border", False))
-        news = (by_frame(_cells(warped.float())) - by_frame(pixels)) / 16
+        differences = (by_frame(_unshuffled(warped.float())) - by_frame(pixels)) / 16
         ours = by_frame(own[:, : self.aligned])
-        distance = (theirs - ours).square().mean(4, True) + 4 * news.square().mean(4, True)
+        distance = (theirs - ours).square().mean(4, True) + 4 * differences.square().mean(4, True)
         weight = torch.softmax(-2 * (distance + 1e-3).log(), dim=1)
-        theirs, news = ((weight * part).sum(dim=1).permute(0, 3, 1, 2) for part in (theirs, news))
+        theirs, differences = (
+            (weight * part).sum(dim=1).permute(0, 3, 1, 2) for part in (theirs, differences)
+        )
 
-        hidden = self.reconstruct(self.merge(torch.cat([own, theirs, news, news.abs()], dim=1)))
-        cells = (self.trust(hidden) * news + self.detail(hidden)).permute(0, 2, 3, 1) * 16
+        hidden = self.reconstruct(self.merge(torch.cat([own, theirs, differences, differences.abs()], dim=1)))
+        cells = (self.trust(hidden) * differences + self.detail(hidden)).permute(0, 2, 3, 1) * 16
         side = ENHANCER_CELL_PX
         rows = cells.reshape(count, height // side, width // side, side, 3 * side).transpose(2, 3)
         return rows.reshape(count, height, width, 3)
@@ -99,4 +101,4 @@ class RTFVE(nn.Module):
     def forward(
         self, references: Tensor, frame: Tensor, warped: Tensor, features: Tensor, places: Tensor
     ) -> tuple[Tensor, Tensor]:
-        return self.describe(references), self.mend(frame, warped, features, places)
+        return self.reference_features(references), self.enhance(frame, warped, features, places)

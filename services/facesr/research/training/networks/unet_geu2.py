@@ -1,6 +1,6 @@
-"""U-Net+GEU2 (Rajnoha et al., 2020): a burst of faces to one face at twice the size.
+"""U-Net+GEU2 (Rajnoha et al., 2020): makes one face at twice the size from a burst.
 
-As in the paper: a 7x7 convolution on each frame, five GEU blocks, sub-pixel upscaling, then a
+As in the paper: a 7x7 convolution on frame_width frame, five GEU blocks, sub-pixel upscaling, then a
 U-Net with plain upsampling. Unlike it, frames come aligned, and are pooled with learned weights
 per pixel rather than stacked, so their order and number (1 to 7) do not matter.
 """
@@ -15,8 +15,8 @@ from facesr.research.training.networks.layers import (
     GEU,
     Shape,
     UNet,
-    activated,
     conv,
+    conv_relu,
     first_conv,
     last_conv,
     sub_pixel,
@@ -32,13 +32,13 @@ class RestorerShape(Shape):
 
     frame_width: PositiveInt = 32
     width: PositiveInt = 48
-    """Channels in the GEU blocks."""
+    """The GEU blocks have this many channels."""
     unet_widths: tuple[PositiveInt, ...] = Field(default=(16, 48, 96, 128, 128), min_length=2, max_length=5)
-    """Channels at each U-Net level, from the output's size down."""
+    """The channels at frame_width U-Net level, from the output's size down."""
 
 
 class UNetGEU2(nn.Module):
-    """Aligned frames to the correction that the anchor needs, both on the 0..255 scale.
+    """Maps aligned frames to the correction that the anchor needs, both on the 0..255 scale.
 
     `frames` is (n, frames, height, width, 3) at the output's size, with the anchor first and sides
     divisible by 16. `usable` is (n, frames): 1, or 0 for a frame to leave out.
@@ -46,14 +46,14 @@ class UNetGEU2(nn.Module):
 
     def __init__(self, shape: RestorerShape) -> None:
         super().__init__()
-        each, outer = shape.frame_width, shape.unet_widths[0]
-        self.first = activated(12, each, 7)
-        self.context = conv(24, each, 5)
+        frame_width, outer = shape.frame_width, shape.unet_widths[0]
+        self.first = conv_relu(12, frame_width, 7)
+        self.context = conv(24, frame_width, 5)
         for weight in self.context.parameters():
             nn.init.zeros_(weight)
-        self.judge = nn.Sequential(activated(each, each), conv(each, each, 1))
+        self.judge = nn.Sequential(conv_relu(frame_width, frame_width), conv(frame_width, frame_width, 1))
         self.anchor = first_conv(shape, 12, shape.width)
-        self.merge = conv(2 * each, shape.width)
+        self.merge = conv(2 * frame_width, shape.width)
         self.blocks = nn.Sequential(*(GEU(shape.width) for _ in range(5)))
         self.upscale = sub_pixel(shape.width, outer)
         self.unet = UNet(shape.unet_widths)
@@ -72,16 +72,20 @@ class UNetGEU2(nn.Module):
             return x.permute(0, 2, 3, 1).reshape(count, length - 1, height // 2, width // 2, -1)
 
         # Each frame enters as its difference from the anchor: small numbers keep their
-        # precision in 16 bits, and a misfit is plain to see.
+        # precision in 16 bits, and misalignment stands out.
         differences, kept = (cells[:, 1:] - anchor) / 16, usable[:, 1:, None, None, None]
         # To tell a sharper frame from a blurrier one, it must see the anchor and the others too.
-        usual = (differences * kept).sum(dim=1, keepdim=True) / (kept.sum(dim=1, keepdim=True) + 0.5)
-        context = self.context(planes(torch.cat([(anchor - 128) / 32, usual], dim=4)))
+        mean_difference = (differences * kept).sum(dim=1, keepdim=True) / (
+            kept.sum(dim=1, keepdim=True) + 0.5
+        )
+        context = self.context(planes(torch.cat([(anchor - 128) / 32, mean_difference], dim=4)))
         convolve, activate = self.first.children()
-        news = activate(by_frame(convolve(planes(differences))) + context.permute(0, 2, 3, 1)[:, None])
-        trust = by_frame(torch.sigmoid(self.judge(planes(news)))) * kept.to(news.dtype)
-        total = trust.sum(dim=1)
-        pooled = (trust * news).sum(dim=1) / (total + 0.5)
+        frame_features = activate(
+            by_frame(convolve(planes(differences))) + context.permute(0, 2, 3, 1)[:, None]
+        )
+        gates = by_frame(torch.sigmoid(self.judge(planes(frame_features)))) * kept.to(frame_features.dtype)
+        total = gates.sum(dim=1)
+        pooled = (gates * frame_features).sum(dim=1) / (total + 0.5)
         evidence = torch.cat([pooled, total / 4], dim=3).permute(0, 3, 1, 2)
 
         x = self.anchor(planes((anchor - 128) / 32)) + self.merge(evidence)

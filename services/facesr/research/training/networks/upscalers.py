@@ -15,11 +15,11 @@ from torch import Tensor, nn
 from facesr.core.bursts import MAX_FRAMES
 from facesr.research.training.networks.layers import (
     GEU,
+    Residual,
     Shape,
-    Skip,
     UNet,
-    activated,
     conv,
+    conv_relu,
     first_conv,
     last_conv,
     sub_pixel,
@@ -40,19 +40,19 @@ def _bicubic() -> nn.Module:
 
 
 def _srcnn(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    """Dong et al., 2015: the 9-1-5 network."""
+    """Return the 9-1-5 network of Dong et al., 2015."""
     mapping = [conv(width, width // 2, 1), nn.ReLU()]
     return [_bicubic(), first_conv(shape, 3, width, 9), nn.ReLU(), *mapping, last_conv(width // 2, 3, 5)]
 
 
 def _espcn(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    """Shi et al., 2016."""
+    """Return the network of Shi et al., 2016."""
     hidden = [first_conv(shape, 3, width, 5), nn.Tanh(), conv(width, width // 2), nn.Tanh()]
     return [*hidden, last_conv(width // 2, 12), nn.PixelShuffle(2)]
 
 
 def _fsrcnn(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    """Dong et al., 2016. Its strided deconvolution is written as the sub-pixel convolution that it equals."""
+    """Return the network of Dong et al., 2016, with its deconvolution as an equal sub-pixel convolution."""
     narrow = 12
     mapping = [conv(narrow, narrow) for _ in range(shape.blocks)]
     hidden = [first_conv(shape, 3, width, 5), conv(width, narrow, 1), *mapping, conv(narrow, width, 1)]
@@ -63,22 +63,22 @@ def _fsrcnn(shape: UpscalerShape, width: int) -> list[nn.Module]:
 
 
 def _residual(width: int) -> nn.Module:
-    return Skip(conv(width, width), nn.ReLU(), conv(width, width))
+    return Residual(conv(width, width), nn.ReLU(), conv(width, width))
 
 
 def _edsr(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    """Lim et al., 2017."""
-    body = Skip(*(_residual(width) for _ in range(shape.blocks)), conv(width, width))
+    """Return the network of Lim et al., 2017."""
+    body = Residual(*(_residual(width) for _ in range(shape.blocks)), conv(width, width))
     return [first_conv(shape, 3, width), body, sub_pixel(width, width), last_conv(width)]
 
 
 def _srgan(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    """Ledig et al., 2017: the generator."""
+    """Return the generator of Ledig et al., 2017."""
 
-    def normed() -> list[nn.Module]:
+    def conv_bn() -> list[nn.Module]:
         return [conv(width, width), nn.BatchNorm2d(width)]
 
-    body = Skip(*(Skip(*normed(), nn.PReLU(), *normed()) for _ in range(shape.blocks)), *normed())
+    body = Residual(*(Residual(*conv_bn(), nn.PReLU(), *conv_bn()) for _ in range(shape.blocks)), *conv_bn())
     return [
         first_conv(shape, 3, width, 9),
         nn.PReLU(),
@@ -93,14 +93,14 @@ class _Dense(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         growth = width // 2
-        self.layers = nn.ModuleList(activated(width + i * growth, growth) for i in range(4))
+        self.layers = nn.ModuleList(conv_relu(width + i * growth, growth) for i in range(4))
         self.merge = conv(width + 4 * growth, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        seen = x
+        features = x
         for layer in self.layers:
-            seen = torch.cat([seen, layer(seen)], dim=1)
-        return torch.add(x, self.merge(seen), alpha=0.2)
+            features = torch.cat([features, layer(features)], dim=1)
+        return torch.add(x, self.merge(features), alpha=0.2)
 
 
 class _RRDB(nn.Sequential):
@@ -109,10 +109,10 @@ class _RRDB(nn.Sequential):
 
 
 def _esrgan(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    """Wang et al., 2018: the generator."""
+    """Return the generator of Wang et al., 2018."""
     blocks = (_RRDB(*(_Dense(width) for _ in range(3))) for _ in range(shape.blocks))
-    enlarging = [nn.Upsample(scale_factor=2.0), activated(width, width)]
-    return [first_conv(shape, 3, width), Skip(*blocks, conv(width, width)), *enlarging, last_conv(width)]
+    enlarging = [nn.Upsample(scale_factor=2.0), conv_relu(width, width)]
+    return [first_conv(shape, 3, width), Residual(*blocks, conv(width, width)), *enlarging, last_conv(width)]
 
 
 def _unet(width: int, levels: int, learned: bool) -> list[nn.Module]:
@@ -123,12 +123,17 @@ def _unet(width: int, levels: int, learned: bool) -> list[nn.Module]:
 def _unet_resblock(shape: UpscalerShape, width: int) -> list[nn.Module]:
     outer = width // 2
     first = [_bicubic(), first_conv(shape, 3 * MAX_FRAMES, outer), nn.LeakyReLU(0.1)]
-    features = [activated(outer, outer) for _ in range(2)]
-    return [*first, *features, Skip(*(_residual(outer) for _ in range(shape.blocks))), *_unet(width, 4, True)]
+    features = [conv_relu(outer, outer) for _ in range(2)]
+    return [
+        *first,
+        *features,
+        Residual(*(_residual(outer) for _ in range(shape.blocks))),
+        *_unet(width, 4, True),
+    ]
 
 
 def _unet_geu(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    blocks = Skip(*(GEU(width, sigmoid=True) for _ in range(shape.blocks)))
+    blocks = Residual(*(GEU(width, sigmoid=True) for _ in range(shape.blocks)))
     return [
         first_conv(shape, 3 * MAX_FRAMES, width),
         blocks,
@@ -138,7 +143,7 @@ def _unet_geu(shape: UpscalerShape, width: int) -> list[nn.Module]:
 
 
 def _unet_geu3(shape: UpscalerShape, width: int) -> list[nn.Module]:
-    blocks = Skip(*(GEU(width // 2) for _ in range(shape.blocks)))
+    blocks = Residual(*(GEU(width // 2) for _ in range(shape.blocks)))
     first = first_conv(shape, 3 * MAX_FRAMES, width, 7)
     return [first, sub_pixel(width, width // 2), blocks, *_unet(width, 5, False)]
 
@@ -149,7 +154,7 @@ class Design:
     frames: int
     shipped: tuple[int, int]
     paper: tuple[int, int]
-    """The width and the number of blocks."""
+    """Each size is a width and a number of blocks."""
 
 
 DESIGNS: dict[Name, Design] = {
@@ -166,7 +171,7 @@ DESIGNS: dict[Name, Design] = {
 
 
 class Upscaler(nn.Module):
-    """(n, 7, height, width, 3) frames, anchor first, sides divisible by 8, to a correction at 2x."""
+    """Maps (n, 7, height, width, 3) frames, anchor first and sides divisible by 8, to a 2x correction."""
 
     def __init__(self, name: Name, shape: UpscalerShape) -> None:
         super().__init__()
