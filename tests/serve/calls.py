@@ -2,6 +2,7 @@
 
 import io
 import json
+import socket
 import zipfile
 from contextlib import contextmanager, suppress
 from threading import Event
@@ -14,6 +15,8 @@ from facesr.v1 import faces_pb2 as pb
 from facesr.v1.faces_pb2_grpc import FaceServiceStub
 from loadtest.processes import free_port, running
 
+FORM = {"Content-Type": "multipart/form-data; boundary=b"}
+PART = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\n'
 H264 = pb.Open(name="door", live=True, packets=pb.Packets(codec=pb.CODEC_H264, ticks_per_s=90_000))
 
 
@@ -29,6 +32,16 @@ def download(service, job, folder):
     ) as archive:
         archive.extractall(folder)
     return folder
+
+
+@contextmanager
+def upload_connection(service, path, size):
+    """Begin an upload of one file on a bare socket, and yield the socket."""
+    headers = FORM | {"Host": "127.0.0.1", "Authorization": service.authorization, "Content-Length": size}
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    with socket.create_connection(("127.0.0.1", service.http.base_url.port)) as connection:
+        connection.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n".encode() + PART)
+        yield connection
 
 
 def finals(events):

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
-from calls import download, result_in
+from calls import FORM, PART, download, result_in, upload_connection
 from PIL import Image
 
 import facesr
@@ -148,10 +148,6 @@ def test_a_direct_call_takes_frames_and_options(service, walk):
     assert base64.b64decode(reply["pictures"][face["images"]["restored"]]).startswith(b"\x89PNG")
 
 
-FORM = {"Content-Type": "multipart/form-data; boundary=b"}
-PART = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\n'
-
-
 @pytest.mark.parametrize("path", ["/v1/jobs", "/v1/restore"])
 @pytest.mark.parametrize(
     ("sent", "status", "words"),
@@ -212,14 +208,7 @@ def test_slow_uploads_hold_up_no_other_request(service, clip, path):
 
 
 def test_an_upload_that_trickles_is_ended(service):
-    with socket.create_connection(("127.0.0.1", service.http.base_url.port)) as connection:
-        headers = FORM | {
-            "Host": "127.0.0.1",
-            "Authorization": service.authorization,
-            "Content-Length": 10**6,
-        }
-        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-        connection.sendall(f"POST /v1/restore HTTP/1.1\r\n{head}\r\n".encode() + PART)
+    with upload_connection(service, "/v1/restore", 10**6) as connection:
         for _ in range(120):
             if select.select([connection], [], [], 0.5)[0]:
                 break

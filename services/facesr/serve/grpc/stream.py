@@ -21,7 +21,6 @@ from facesr.serve.received import check_name
 from facesr.serve.settings import ServiceSettings
 from facesr.v1 import faces_pb2 as pb
 from facesr.v1 import wire
-from facesr.video.source import Source
 
 Call = grpc.aio.ServicerContext[pb.StreamCameraRequest, pb.StreamCameraResponse]
 
@@ -61,16 +60,15 @@ class Stream:
 
     def _watch(self) -> None:
         try:
-            with self._context.temporary_folder() as folder:
-                self.watch.run(self._source(Path(folder)))
+            if self._in_packets:
+                # Packets need no disk, so a live camera goes on while the disk is full.
+                self.watch.run(PacketSource(self.opening, self.inbox, self._settings))
+            else:
+                kind = StillsSource if self.opening.HasField("stills") else ContainerSource
+                with self._context.temporary_folder() as folder:
+                    self.watch.run(kind(self.opening, self.inbox, Path(folder), self._settings))
         finally:
             self._outbox.close()
-
-    def _source(self, folder: Path) -> Source:
-        if self._in_packets:
-            return PacketSource(self.opening, self.inbox, self._settings)
-        kind = StillsSource if self.opening.HasField("stills") else ContainerSource
-        return kind(self.opening, self.inbox, folder, self._settings)
 
     async def _write(self, reply: pb.StreamCameraResponse) -> None:
         idle_s = self._context.settings.idle_s
