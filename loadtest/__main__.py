@@ -75,7 +75,7 @@ def main(
                 "CPU s a lap, served": round(each_s, 2),
                 "command line, whole run": f"{whole_s:.2f} (served: {each_s / whole_s:.2f} times)",
                 "command line, without start-up": f"{further_s:.2f} (served: {each_s / further_s:.2f} times)",
-                "looks in a call": round(
+                "detection passes in a call": round(
                     service.metric("batch_size_sum") / service.metric("batch_size_count"), 1
                 ),
             }

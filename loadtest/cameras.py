@@ -1,4 +1,4 @@
-"""Live cameras, each of which plays one video in a loop at its own pace."""
+"""Simulated live cameras, each of which plays one video in a loop, in real time."""
 
 import heapq
 import time
@@ -43,12 +43,12 @@ class Clip:
 
 
 @dataclass
-class Seen:
-    """A face as it last came. The times are on the camera's clock."""
+class ReceivedFace:
+    """The latest version of a face that was received. The times are on the camera's clock."""
 
     details: FaceDetails
     still_at_s: float
-    """When these pictures first came."""
+    """When these pictures first arrived."""
     final_at_s: float | None
 
 
@@ -57,16 +57,16 @@ class Camera:
     feed: PacketFeed
     start_s: float
     deaf: bool = False
-    """It sends, and never reads."""
-    faces: dict[int, Seen] = field(default_factory=dict)
+    """The camera sends and never reads, which tests back-pressure."""
+    faces: dict[int, ReceivedFace] = field(default_factory=dict)
     connections: int = 0
     ack: Ack = field(default_factory=Ack)
     error: str | None = None
 
-    def listen(self, client: Client, over: Event) -> None:
+    def listen(self, client: Client, finished: Event) -> None:
         try:
             for event in client.stream(self.feed):
-                if self.deaf and over.wait():
+                if self.deaf and finished.wait():
                     return
                 self.connections += isinstance(event, Provenance)
                 if isinstance(event, Ack):
@@ -75,20 +75,22 @@ class Camera:
                     now_s, before = time.monotonic() - self.start_s, self.faces.get(event.number)
                     same = before if before and before.details.frames == event.details.frames else None
                     still_at_s = same.still_at_s if same else now_s
-                    self.faces[event.number] = Seen(event.details, still_at_s, now_s if event.final else None)
+                    self.faces[event.number] = ReceivedFace(
+                        event.details, still_at_s, now_s if event.final else None
+                    )
         except FacesrError as error:
             self.error = str(error)
 
 
 def play(client: Client, clip: Clip, count: int, laps: int, deaf: int = 0) -> list[Camera]:
-    """The cameras start one after another, spread over the length of the clip."""
-    now_s, over, total = time.monotonic() + 0.1, Event(), count + deaf
+    """Play the clip `laps` times on each camera. Their starts are spread over the length of the clip."""
+    now_s, finished, total = time.monotonic() + 0.1, Event(), count + deaf
     cameras = [
         Camera(clip.feed(f"camera {n}"), now_s + n * clip.seconds / total, n < deaf) for n in range(total)
     ]
-    threads = [Thread(target=camera.listen, args=(client, over), daemon=True) for camera in cameras]
+    threads = [Thread(target=camera.listen, args=(client, finished), daemon=True) for camera in cameras]
     _pace(clip, cameras, threads, laps * len(clip.packets))
-    over.set()
+    finished.set()
     for thread in threads:
         thread.join(180)
     return cameras[deaf:]

@@ -28,7 +28,7 @@ def job_in(service: Service, job: str, *states: str) -> dict[str, Any]:
 
 
 def kill_in_turn(service: Service, triton: Triton | None, video: Path, apart_s: float) -> dict[str, object]:
-    """By part, how the job that was running then ended."""
+    """Kill each part, and return how the job that was running at that time ended."""
     jobs = {}
     for part in ("detector", "restorer", "gateway", *(["Triton"] if triton else [])):
         time.sleep(apart_s)

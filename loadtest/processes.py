@@ -1,4 +1,4 @@
-"""Starts programs on loopback, and ends exactly those."""
+"""Starts programs on loopback, and ends exactly the processes that it started."""
 
 import os
 import socket
@@ -14,7 +14,7 @@ import psutil
 
 FACESR = (sys.executable, "-m", "facesr")
 _PORTS = count(21000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
-"""Below those that the kernel gives out, and above Ray's own, so that none is taken before its use."""
+"""These lie below the ephemeral ports and above Ray's own, so that none is taken before it is used."""
 
 
 def free_port() -> int:

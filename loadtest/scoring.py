@@ -1,4 +1,4 @@
-"""What the cameras got, against the scene's truth."""
+"""Scores the faces that the cameras received against the scene's ground truth."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ def score(cameras: list[Camera], clip: Clip, laps: int, truth_path: Path) -> dic
         for seen in camera.faces.values():
             shown = set()
             for frame in seen.details.frames:
-                # By time, because dropped frames are not counted in `index`.
+                # Frames are matched by time, because `index` does not count dropped frames.
                 lap, index = divmod(round(frame.time_s * clip.fps), len(clip.packets))
                 shown |= people_in(frame.model_copy(update={"index": index}), truth)
             mixed += len(shown) > 1
@@ -32,7 +32,7 @@ def score(cameras: list[Camera], clip: Clip, laps: int, truth_path: Path) -> dic
         "stills that mix two people": mixed,
         "last seen to its still, s (p50, p99, most)": _spread(stills),
         "last seen to its final mark, s": _spread(finals),
-        "looks shed": sum(camera.ack.source.shed_looks for camera in cameras),
+        "detection passes shed": sum(camera.ack.source.shed_looks for camera in cameras),
         "packets dropped": sum(camera.ack.source.dropped_packets for camera in cameras),
         "packets sent": len(cameras) * laps * len(clip.packets),
         "reconnections": sum(max(camera.connections - 1, 0) for camera in cameras),

@@ -1,4 +1,4 @@
-"""What a load costs in CPU and memory, and what the command line costs for the same footage."""
+"""Measures the CPU and memory that a load costs, and the command line's cost for the same footage."""
 
 import os
 import shutil
@@ -10,15 +10,13 @@ from threading import Event
 from loadtest.processes import FACESR
 from loadtest.service import Service
 
-_IDLE_S = 10
-_COPIES = 5
 
-
-def idle_cores(service: Service) -> float:
-    time.sleep(3)
+def idle_cores(service: Service, *, settle_s: float = 3, measure_s: float = 10) -> float:
+    """Wait `settle_s`, and return the cores that the idle service uses over the next `measure_s`."""
+    time.sleep(settle_s)
     before_s = service.cpu_s()
-    time.sleep(_IDLE_S)
-    return (service.cpu_s() - before_s) / _IDLE_S
+    time.sleep(measure_s)
+    return (service.cpu_s() - before_s) / measure_s
 
 
 def by_deployment_s(service: Service) -> dict[str, float]:
@@ -33,8 +31,11 @@ def memory_over_time(service: Service, every_s: float, over: Event) -> list[int]
     return samples
 
 
-def command_line_cpu_s(video: Path, folder: Path) -> tuple[float, float]:
-    """Of `facesr restore` on the video: the whole run, and each further copy once it has started."""
+def command_line_cpu_s(video: Path, folder: Path, *, more_copies: int = 5) -> tuple[float, float]:
+    """Return the CPU seconds of `facesr restore` on the video, with and without its start-up.
+
+    The second figure is the mean over `more_copies` further copies of the video in one run.
+    """
 
     def run(copies: int) -> float:
         inputs = [shutil.copy(video, folder / f"{number}{video.suffix}") for number in range(copies)]
@@ -44,4 +45,4 @@ def command_line_cpu_s(video: Path, folder: Path) -> tuple[float, float]:
         return sum(os.times()[2:4]) - sum(before[2:4])
 
     whole_s = run(1)
-    return whole_s, (run(1 + _COPIES) - whole_s) / _COPIES
+    return whole_s, (run(1 + more_copies) - whole_s) / more_copies

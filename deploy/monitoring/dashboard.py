@@ -10,7 +10,7 @@ _SOURCE = DataSourceRef(type_val="prometheus", uid="${source}")
 
 
 def _target(query: str, legend: str = "") -> prometheus.Dataquery:
-    """Confines each metric in the query to the chosen installation."""
+    """Confine each metric in the query to the chosen installation."""
     labelled = re.sub(r"\b((?:facesr|nv)_\w+)(?:\{([^}]*)\})?", r'\1{facesr="$facesr",\2}', query)
     return prometheus.Dataquery().expr(labelled.replace(",}", "}")).legend_format(legend)
 
@@ -39,7 +39,7 @@ def _number(
 
 
 def _graph(title: str, unit: str, queries: dict[str, str]) -> timeseries.Panel:
-    """`queries` are by their legends."""
+    """`queries` is keyed by legend."""
     panel = timeseries.Panel().title(title).datasource(_SOURCE).unit(unit).min(0).span(8).height(8)
     for name, (legend, query) in zip("ABCD", queries.items(), strict=False):
         panel.with_target(_target(query, legend).ref_id(name))
@@ -93,7 +93,7 @@ _ROWS: dict[str, list[stat.Panel | timeseries.Panel]] = {
             "Batch size",
             "short",
             {
-                "looks in a call": f"{_rate('facesr_batch_size_sum')} / {_rate('facesr_batch_size_count')}",
+                "detection passes in a call": f"{_rate('facesr_batch_size_sum')} / {_rate('facesr_batch_size_count')}",
                 "Triton, {{model}}": _each_request("nv_inference_count", "nv_inference_exec_count"),
             },
         ),

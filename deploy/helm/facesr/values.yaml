@@ -22,7 +22,7 @@ store:
 settings: {}
 
 ray:
-  # As in the image.
+  # This must be the version in the image.
   version: 2.61.0
   head:
     resources:
@@ -30,14 +30,14 @@ ray:
       limits: {memory: 4Gi}
   nodeSelector: {}
   tolerations: []
-  # For each pod's /tmp, which holds the files of the jobs and streams that are in work.
+  # The size of each pod's /tmp, which holds the files of running jobs and streams.
   scratch: 32Gi
 
 # Each replica has a pod of its own. `target` is what a replica holds before another is added.
 gateway:
   minReplicas: 2
   maxReplicas: 16
-  # Streams. It refuses more than `maxStreams`, and their senders try another gateway.
+  # The number of streams. A gateway refuses more than `maxStreams`, and their senders try another gateway.
   target: 10
   maxStreams: 14
   resources:
@@ -46,7 +46,7 @@ gateway:
 detector:
   minReplicas: 1
   maxReplicas: 16
-  # Calls in work, on average.
+  # The average number of calls in progress.
   target: 0.8
   resources:
     requests: {cpu: "1", memory: 1Gi}
@@ -54,7 +54,7 @@ detector:
 restorer:
   minReplicas: 1
   maxReplicas: 16
-  # Faces in work, on average.
+  # The average number of faces being restored.
   target: 0.6
   resources:
     requests: {cpu: "1", memory: 1Gi}

@@ -1,4 +1,4 @@
-"""Threads that run a model, with large work kept apart so that it cannot hold up small work."""
+"""Thread pools that run a model, with large work kept apart so that it cannot hold up small work."""
 
 import asyncio
 import time
@@ -11,11 +11,10 @@ from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime
 from facesr.pipeline.engine import model_record
 
-_TRITON_THREADS = 16
-
 
 class InferencePools:
-    def __init__(self, model: Model, triton: str | None) -> None:
+    def __init__(self, model: Model, triton: str | None, *, triton_threads: int = 16) -> None:
+        """Each pool has one thread, or `triton_threads` for Triton, so that it has calls to batch."""
         self.runtime: Runtime
         if triton:
             from facesr.models.triton import TritonRuntime
@@ -23,16 +22,16 @@ class InferencePools:
             self.runtime = TritonRuntime(model, triton)
         else:
             self.runtime = LocalRuntime(model)
-        self._lanes = {large: ThreadPoolExecutor(_TRITON_THREADS if triton else 1) for large in (False, True)}
+        self._pools = {large: ThreadPoolExecutor(triton_threads if triton else 1) for large in (False, True)}
 
     async def describe(self) -> ModelRecord:
         return await asyncio.to_thread(model_record, self.runtime)
 
     async def run[Result](self, work: Callable[[], Result], large: bool) -> tuple[Result, float]:
-        """The result, and the seconds that it took once it had a thread."""
+        """Return the work's result, and the seconds that it took once it had a thread."""
 
         def timed() -> tuple[Result, float]:
             started = time.perf_counter()
             return work(), time.perf_counter() - started
 
-        return await asyncio.get_running_loop().run_in_executor(self._lanes[large], timed)
+        return await asyncio.get_running_loop().run_in_executor(self._pools[large], timed)

@@ -9,9 +9,6 @@ from facesr.cases.folder import filed
 from facesr.cases.manifest import FaceRecord
 from facesr.core.records import Face
 
-_FACES = 12
-_BYTES = 2 * 2**20
-
 
 class LiveFace(FaceRecord):
     arrived: datetime
@@ -25,7 +22,9 @@ class CameraView(BaseModel):
 
 
 class LiveCamera:
-    def __init__(self, owner: str, name: str) -> None:
+    def __init__(self, owner: str, name: str, *, max_faces: int = 12, max_bytes: int = 2 * 2**20) -> None:
+        """The latest `max_faces` faces are kept, or fewer if their pictures take over `max_bytes`."""
+        self._max_faces, self._max_bytes = max_faces, max_bytes
         self.id, self.owner = secrets.token_hex(8), owner
         self._name, self._since = name, datetime.now(UTC)
         self._faces: dict[int, tuple[LiveFace, dict[str, bytes]]] = {}
@@ -33,11 +32,11 @@ class LiveCamera:
     def show(self, face: Face) -> None:
         record, files = filed(f"1-{face.number:03d}", self._name, face)
         self._faces[face.number] = LiveFace(**dict(record), arrived=datetime.now(UTC)), files
-        while len(self._faces) > _FACES or (len(self._faces) > 1 and self._size() > _BYTES):
+        while len(self._faces) > self._max_faces or (len(self._faces) > 1 and self._size() > self._max_bytes):
             del self._faces[next(iter(self._faces))]
 
     def view(self) -> CameraView:
-        """Newest first."""
+        """Return the camera with its faces, newest first."""
         faces = [record for record, _ in reversed(self._faces.values())]
         return CameraView(id=self.id, name=self._name, since=self._since, faces=faces)
 

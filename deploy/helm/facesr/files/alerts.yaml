@@ -18,7 +18,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Live footage is being passed over, so faces may be missed.
+          summary: Live footage is being dropped, so faces may be missed.
           description: >-
             Look at "Latency by stage". If `detect` is high, add detectors or GPUs. If only `wait` is, lower
             gateway.maxStreams and raise gateway.maxReplicas. If neither is, the sender's link is too slow.
@@ -41,7 +41,7 @@ groups:
           summary: Jobs come faster than they end.
           description: >-
             Raise gateway.maxReplicas, or the setting jobs_at_once. If no job ends at all, read a gateway's log: the
-            store or a model is down. No accepted job is lost meanwhile.
+            store or a model is down, or a disk is full. No accepted job is lost meanwhile.
       - alert: FacesrModelDown
         expr: max by (facesr, model) (facesr_model_up) == 0
         for: 2m
@@ -58,5 +58,6 @@ groups:
         annotations:
           summary: No gateway is ready.
           description: >-
-            Read the RayService's status, and the gateway pods' events. Senders keep up to 64 MB of each camera and
+            A gateway's /readyz says why, such as a full disk. If none answers, read the RayService's status and the
+            gateway pods' events. Senders keep up to 64 MB of each camera and
             go on by themselves.

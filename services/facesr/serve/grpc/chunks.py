@@ -1,4 +1,4 @@
-"""Sources that come as chunks of bytes: a container, or stills."""
+"""The sources that arrive as chunks of bytes: a container file, or stills."""
 
 import hashlib
 import io
@@ -20,7 +20,7 @@ _BLOCK = 2**20
 
 
 class Pipe(io.RawIOBase):
-    """The chunks as a file that is read once. A chunk is taken only when it is needed."""
+    """Presents the chunks as a file that is read once. A chunk is taken only when it is needed."""
 
     def __init__(self, items: Iterable[Item]) -> None:
         self._items, self._rest = iter(items), memoryview(b"")
@@ -39,7 +39,7 @@ class Pipe(io.RawIOBase):
         return count
 
     def finish(self, size: int) -> None:
-        """Take the rest, and check that all of it came."""
+        """Read the remaining chunks, and check that the announced number of bytes arrived."""
         while self.received <= size and self.read(_BLOCK):
             pass
         if self.received != size:
@@ -47,11 +47,11 @@ class Pipe(io.RawIOBase):
 
 
 class Spool(io.RawIOBase):
-    """A pipe that can seek, as an MP4 needs, because what has been read is kept on disk."""
+    """Makes a pipe seekable, as an MP4 needs, by keeping what has been read on disk."""
 
     def __init__(self, pipe: Pipe, size: int, disk: io.BufferedRandom) -> None:
         self._pipe, self._size, self._disk = pipe, size, disk
-        self._position = self._kept = 0
+        self._position = self._spooled = 0
 
     def readable(self) -> bool:
         return True
@@ -66,11 +66,11 @@ class Spool(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if self._position >= self._size:
             return 0
-        self._disk.seek(self._kept)
-        while self._kept < min(self._position + len(buffer), self._size) and (
+        self._disk.seek(self._spooled)
+        while self._spooled < min(self._position + len(buffer), self._size) and (
             data := self._pipe.read(_BLOCK)
         ):
-            self._kept += self._disk.write(data)
+            self._spooled += self._disk.write(data)
         self._disk.seek(self._position)
         count = self._disk.readinto(buffer)
         self._position += count

@@ -1,4 +1,4 @@
-"""The bounded queue between a stream's connection, on the event loop, and its camera's thread."""
+"""The bounded queue between a stream's connection, on the event loop, and its worker thread."""
 
 import threading
 import time
@@ -7,10 +7,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from facesr.core.errors import FacesrError, StalledError
-
-_WAITING_BYTES = 2 * 2**20
-_LIVE_BYTES = 16 * 2**20
-_MAX_ITEMS = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +21,25 @@ class Item:
 
 
 class PacketQueue:
-    """With `max_lag_s`, old packets are dropped. Without it, the sender must wait while it `is_full`."""
+    """A live stream's queue drops old packets. Any other applies back-pressure while it `is_full`."""
 
-    def __init__(self, idle_s: float, max_lag_s: float | None, on_room: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        idle_s: float,
+        max_lag_s: float | None,
+        on_room: Callable[[], object],
+        *,
+        back_pressure_bytes: int = 2 * 2**20,
+        max_live_bytes: int = 16 * 2**20,
+        max_items: int = 4096,
+    ) -> None:
+        """With `max_lag_s`, packets are dropped past that lag, past `max_live_bytes` or past `max_items`.
+
+        Without it, the queue is full at `back_pressure_bytes` or `max_items`, and `on_room` is called
+        when an item is taken from a full queue.
+        """
+        self._max_bytes = max_live_bytes if max_lag_s else back_pressure_bytes
+        self._max_items = max_items
         self._idle_s, self._max_lag_s, self._on_room = idle_s, max_lag_s, on_room
         self._items: deque[Item] = deque()
         self._bytes = 0
@@ -36,19 +48,19 @@ class PacketQueue:
         self.cut_short: FacesrError | None = None
         """Why the footage ended, if its sender did not end it."""
         self.arrived_s = time.monotonic()
-        """When the item that was taken last came in."""
+        """The arrival time of the item that was taken last."""
         self.waited_s = 0.0
-        """All the time spent waiting for items."""
+        """The total time that the reader has spent waiting for items."""
 
     def __len__(self) -> int:
         return len(self._items)
 
     @property
     def is_full(self) -> bool:
-        return not self._max_lag_s and (self._bytes >= _WAITING_BYTES or len(self) >= _MAX_ITEMS)
+        return not self._max_lag_s and (self._bytes >= self._max_bytes or len(self) >= self._max_items)
 
     def put(self, item: Item) -> int:
-        """Returns the number of packets that were dropped."""
+        """Add an item, and return the number of packets that were dropped."""
         with self._changed:
             if self._closed:
                 return 0
@@ -57,7 +69,7 @@ class PacketQueue:
             self._items.append(item)
             self._bytes += len(item.data)
             before = len(self)
-            # Whole groups go, so that the decoder's next packet is always one that it can start from.
+            # Whole GOPs are dropped, so that the decoder's next packet is always a keyframe.
             while self._is_behind():
                 self._pop()
                 while self._items and not self._items[0].keyframe:
@@ -66,11 +78,11 @@ class PacketQueue:
             self._changed.notify()
             return before - len(self)
 
-    def close(self, why: FacesrError | None = None) -> None:
-        """Take no more. What is queued can still be read."""
+    def close(self, cause: FacesrError | None = None) -> None:
+        """Accept no more items. Those that are queued can still be read."""
         with self._changed:
             if not self._closed:
-                self._closed, self.cut_short = True, why
+                self._closed, self.cut_short = True, cause
             self._changed.notify()
 
     def __iter__(self) -> Iterator[Item]:
@@ -99,4 +111,4 @@ class PacketQueue:
         if not self._max_lag_s or len(self) < 2:
             return False
         lag_s = self._items[-1].arrived_s - self._items[0].arrived_s
-        return lag_s > self._max_lag_s or self._bytes > _LIVE_BYTES or len(self) > _MAX_ITEMS
+        return lag_s > self._max_lag_s or self._bytes > self._max_bytes or len(self) > self._max_items

@@ -1,4 +1,4 @@
-"""The source that comes as bare packets, and the points from which it can be resumed."""
+"""The source that arrives as bare packets, and the points from which it can be resumed."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -17,12 +17,23 @@ from facesr.v1 import wire
 from facesr.video.decoder import Decoder, StreamInfo
 from facesr.video.source import ASSUMED_FPS
 
-_MARKS_KEPT = 4096
-_KEYFRAMES_IN_DECODER = 32
-
 
 class PacketSource:
-    def __init__(self, opening: pb.Open, items: Iterable[Item], settings: Settings) -> None:
+    def __init__(
+        self,
+        opening: pb.Open,
+        items: Iterable[Item],
+        settings: Settings,
+        *,
+        max_resume_points: int = 4096,
+        max_pending_keyframes: int = 32,
+    ) -> None:
+        """Both limits bound the memory that a stream can take up.
+
+        `max_resume_points` counts keyframes that are not acknowledged yet, and `max_pending_keyframes`
+        counts those that went into the decoder and have not come out.
+        """
+        self._max_pending_keyframes = max_pending_keyframes
         given, resume = opening.packets, opening.resume
         if given.codec not in wire.CODECS:
             raise InputError("the packets' codec must be H.264, H.265 or JPEG")
@@ -47,24 +58,24 @@ class PacketSource:
         if resume.frames:
             self._decoder.timeline.resume(resume.start_time_s, resume.time_s, resume.clock_s)
         self._items, self._next = items, resume.packet
-        self._settled = resume
-        self._marks: deque[pb.Resume] = deque(maxlen=_MARKS_KEPT)
+        self._acknowledged = resume
+        self._resume_points: deque[pb.Resume] = deque(maxlen=max_resume_points)
         self._keyframes: dict[int | None, tuple[int, int]] = {}
-        """Of those not yet decoded, by timestamp: the number, and the packets dropped before."""
+        """For each keyframe in the decoder, by timestamp: its packet number, and the drops before it."""
 
     def frames(self) -> Generator[Frame]:
         for frame in self._decoder.frames(self._packets()):
             if keyframe := self._keyframes.pop(self._decoder.timestamp, None):
-                self._mark(frame, *keyframe)
+                self._add_resume_point(frame, *keyframe)
             yield frame
         if self._decoder.packet_count and not self.record.width:
             raise InputError(f"{self.record.name}: no frame of its video could be decoded")
 
     def resume_before(self, clock_s: float) -> pb.Resume:
-        """The latest key frame up to this time."""
-        while self._marks and self._marks[0].clock_s <= clock_s:
-            self._settled = self._marks.popleft()
-        return self._settled
+        """Return the resume point of the latest keyframe at or before this time."""
+        while self._resume_points and self._resume_points[0].clock_s <= clock_s:
+            self._acknowledged = self._resume_points.popleft()
+        return self._acknowledged
 
     def _packets(self) -> Iterator[av.Packet[av.VideoStream]]:
         for item in self._items:
@@ -75,19 +86,19 @@ class PacketSource:
                 packet.pts = item.number if self.record.assumed_fps else item.pts
                 if item.keyframe and packet.pts is not None:
                     self._keyframes[packet.pts] = item.number, self.record.dropped_packets
-                    if len(self._keyframes) > _KEYFRAMES_IN_DECODER:
+                    if len(self._keyframes) > self._max_pending_keyframes:
                         del self._keyframes[next(iter(self._keyframes))]
                 yield packet
 
-    def _mark(self, frame: Frame, packet: int, dropped_packets: int) -> None:
-        moment = frame.time
-        self._marks.append(
+    def _add_resume_point(self, frame: Frame, packet: int, dropped_packets: int) -> None:
+        time = frame.time
+        self._resume_points.append(
             pb.Resume(
                 packet=packet,
-                frames=moment.index,
+                frames=time.index,
                 start_time_s=self.record.start_time_s,
-                time_s=moment.time_s,
-                clock_s=moment.clock_s,
+                time_s=time.time_s,
+                clock_s=time.clock_s,
                 dropped_packets=dropped_packets,
                 shed_looks=self.record.shed_looks,
             )

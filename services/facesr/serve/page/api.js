@@ -1,4 +1,4 @@
-// The HTTP API. Paths are relative, so the page works below any prefix.
+// Calls the HTTP API. Paths are relative, so the page works below any prefix.
 
 const UNREACHABLE = "The server does not answer. Check that it is running";
 
@@ -22,7 +22,7 @@ export async function request(path, { json, ...options } = {}) {
 
 export const get = async (path, options) => (await request(path, options)).json();
 
-/** `fetch` cannot report an upload's progress. */
+/** Uploads the files as a job. It uses XMLHttpRequest, because `fetch` cannot report an upload's progress. */
 export function submit(files, onprogress) {
   const body = new FormData();
   for (const file of files) body.append("files", file);
@@ -36,7 +36,7 @@ export function submit(files, onprogress) {
   });
 }
 
-/** Calls `step` until it returns true or the view is left. A failure is shown, and tried again. */
+/** Calls `step` until it returns true or the view is left. After a failure, it calls `onerror` and tries again. */
 export async function poll(signal, everyMs, step, onerror) {
   while (!signal.aborted) {
     try {

@@ -1,4 +1,4 @@
-// The frame of the page: the list of cases, uploads, signing in, and which view shows.
+// The page's shell, which lists the cases, uploads files, signs in, and routes to a view.
 
 import { get, poll, request, submit } from "./api.js";
 import { showCase, title } from "./case.js";
@@ -6,10 +6,10 @@ import { attempt, button, counted, fill, h, labelled, problem } from "./dom.js";
 import { showLive } from "./live.js";
 
 const [main, jobs, files, session] = ["main", "#jobs", "#files", "#session"].map((it) => document.querySelector(it));
-const PAGE = 50;
+const PAGE_SIZE = 50;
 let view = new AbortController();
 let listing = new AbortController();
-let shown = PAGE;
+let casesWanted = PAGE_SIZE;
 
 function leaveView() {
   view.abort();
@@ -61,18 +61,18 @@ function listJobs() {
     const found = [];
     let next = null;
     do {
-      const page = await get(`v1/jobs?limit=${PAGE}${next ? `&before=${next}` : ""}`);
+      const page = await get(`v1/jobs?limit=${PAGE_SIZE}${next ? `&before=${next}` : ""}`);
       found.push(...page.jobs);
       next = page.next;
-    } while (next && found.length < shown);
+    } while (next && found.length < casesWanted);
     const rows = found.map((job) => [job.id, title(job), job.state === "done" ? counted(job.faces, "face") : job.state, job.created]);
-    // Drawing the same list again would take the keyboard's place in it.
+    // Drawing the same list again would lose the keyboard focus.
     if (drawn === (drawn = JSON.stringify(rows))) return;
     const day = (when) => new Date(when).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
     const items = rows.map(([id, name, status, created]) =>
       h("li", {}, h("a", { href: `#/jobs/${id}` }, h("span", {}, name), h("small", {}, `${status} · ${day(created)}`))),
     );
-    const more = next && h("li", {}, button("Older cases", () => ((shown += PAGE), listJobs())));
+    const more = next && h("li", {}, button("Older cases", () => ((casesWanted += PAGE_SIZE), listJobs())));
     fill(jobs, items.length ? items : h("li.quiet", {}, h("a", {}, "None yet")), more);
     markCurrent();
   }
@@ -82,7 +82,9 @@ function listJobs() {
 function showSignIn() {
   leaveView();
   const token = h("input", { type: "password", required: true, pattern: " *[!-~]+ *", autocomplete: "current-password" });
-  const [send, failed] = [h("button.primary", {}, "Sign in"), h("div")];
+  const isStale = location.hash === "#/stale-link";
+  const [send, failed] = [h("button.primary", {}, "Sign in"), h("div", {}, isStale && problem("That link does not have this server's token"))];
+  const advice = h("p.quiet", {}, "Open the link that ", h("code", {}, "facesr serve"), " printed when it started, or enter a token.");
   function onsubmit(event) {
     event.preventDefault();
     attempt(send, failed, async () => {
@@ -93,7 +95,7 @@ function showSignIn() {
       start();
     });
   }
-  fill(main, h("form.drop", { onsubmit }, h("h1", {}, "Sign in"), h("div.row", {}, labelled("API token", token), send), failed));
+  fill(main, h("form.drop", { onsubmit }, h("h1", {}, "Sign in"), advice, h("div.row", {}, labelled("API token", token), send), failed));
   token.focus();
 }
 

@@ -1,4 +1,4 @@
-// One job: its progress, its faces, and what can be done with it.
+// Shows one job: its progress, its faces, and the actions on it.
 
 import { get, poll, request } from "./api.js";
 import { attempt, button, counted, fill, h, openDialog, problem, state } from "./dom.js";
@@ -11,11 +11,11 @@ export const title = ({ files }) => files[0].name + (files.length > 1 ? ` and ${
 
 export function showCase(main, id, signal, onchange) {
   const base = `v1/jobs/${id}`;
-  const [header, notes, failed, empty] = [h("header.row"), h("div"), h("div"), h("div")];
+  const [header, notes, waiting, failed, empty] = [h("header.row"), h("div"), h("div"), h("div"), h("div")];
   const [status, bar] = [h("p.quiet", { role: "status" }), h("progress", { ariaLabel: "Progress" })];
   const [filter, grid] = [filters(draw), new Grid(base, open)];
   let job, manifest;
-  let [faces, shown, batch] = [new Map(), [], 0];
+  let [faces, shown, cursor] = [new Map(), [], 0];
 
   function draw() {
     shown = filter.apply([...faces.values()]);
@@ -35,7 +35,7 @@ export function showCase(main, id, signal, onchange) {
     openFace(base, others, face.id, manifest && { manifest, revise });
   }
 
-  /** Restores by her choice, and opens the face that it gives. */
+  /** Restores a face by the analyst's choice, and opens the result. */
   async function revise(choice, dialog) {
     const face = await get(`${base}/faces`, { json: choice });
     faces.set(face.id, face);
@@ -79,19 +79,22 @@ export function showCase(main, id, signal, onchange) {
       manifest = await get(`${base}/manifest.json`);
       faces = new Map(manifest.faces.map((face) => [face.id, face]));
     } else if (job.state === "running") {
-      // It may end between the two requests.
-      const early = await get(`${base}/faces?after=${batch}`).catch(() => ({ faces: [], next: batch }));
+      // The job may end between the two requests.
+      const early = await get(`${base}/faces?after=${cursor}`).catch(() => ({ faces: [], next: cursor }));
       for (const face of early.faces) faces.set(face.id, face);
-      batch = early.next;
-    } else {
-      [faces, batch] = [new Map(), 0];
+      cursor = early.next;
+    } else if (job.ended) {
+      faces = new Map();
     }
     if (signal.aborted) return true;
     const { sources_done: done, sources, frames, expected_frames: expected } = job.progress ?? {};
     if (sources) bar.value = (done + (expected ? Math.min(frames / expected, 1) : 0)) / sources;
-    if (!header.isConnected) fill(main, header, notes, failed, filter.element, empty, grid.element);
+    if (!header.isConnected) fill(main, header, notes, waiting, failed, filter.element, empty, grid.element);
     if (job.state !== before || manifest) drawHeader();
     if (before && job.state !== before) onchange();
+    if (waiting.dataset.cause !== (waiting.dataset.cause = job.waiting ?? "")) {
+      fill(waiting, job.waiting && h("p.notice", { role: "status" }, `This case is waiting, because ${job.waiting}. It will go on by itself.`));
+    }
     fill(failed);
     draw();
     return Boolean(job.ended);

@@ -22,11 +22,11 @@ export const sentence = (text) => text.replace(/^the\b/, "The").replace(/([^.])$
 
 /** `options` are pairs of a value and its text. */
 export function select(options, onchange, value) {
-  const items = options.map(([its, text]) => h("option", { value: its, selected: its === value }, text));
+  const items = options.map(([optionValue, text]) => h("option", { value: optionValue, selected: optionValue === value }, text));
   return h("select", { onchange }, items);
 }
 
-/** Such as 1:02:03.40, as in the report. */
+/** Formats a time as the report does, for example 1:02:03.40. */
 export function clock(seconds) {
   const hundredths = Math.round(Math.abs(seconds) * 100);
   const two = (value) => String(Math.floor(value)).padStart(2, "0");
@@ -40,7 +40,7 @@ export function openDialog(label, kind = "") {
   return dialog;
 }
 
-/** Runs what a button asks for, once at a time, and shows a failure in `where`. */
+/** Runs a button's action with the button disabled, and shows any failure in `where`. */
 export async function attempt(control, where, work) {
   control.disabled = true;
   fill(where);

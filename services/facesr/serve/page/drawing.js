@@ -1,4 +1,4 @@
-// Steps through a source, to draw a box around a face that the detector missed.
+// The dialog in which the analyst steps through a source and draws a box around a missed face.
 
 import { attempt, button, clock, fill, h, labelled, openDialog, problem, select } from "./dom.js";
 import { Scene } from "./scene.js";

@@ -1,4 +1,4 @@
-// One face, opened: its pictures, its frames, where it was, and restoring it again.
+// The dialog that shows one face: its pictures, its source frames, the whole frame, and its record.
 
 import { get } from "./api.js";
 import { attempt, button, clock, fill, h, openDialog, problem } from "./dom.js";
@@ -9,34 +9,34 @@ import { Scene } from "./scene.js";
 
 const LEAD = "A restored picture is an investigative lead, not an identification.";
 
-/** `work` holds the manifest and `revise`, once a job is done. Without it, only the pictures can be seen. */
-export function openFace(base, faces, id, work) {
+/** `result` holds the manifest and `revise` once the job is done. Without it, only the pictures are shown. */
+export function openFace(base, faces, id, result) {
   const dialog = openDialog("Face");
   const [heading, actions, body, view] = [h("h1.grow"), h("span.row"), h("div.columns"), {}];
-  const [previous, next] = [button("← Previous", () => show(at - 1)), button("Next →", () => show(at + 1))];
-  let at, loading;
+  const [previous, next] = [button("← Previous", () => show(current - 1)), button("Next →", () => show(current + 1))];
+  let current, loading;
 
-  function show(place) {
-    if (!faces[place]) return;
-    const face = faces[(at = place)];
-    [previous.disabled, next.disabled] = [at === 0, at === faces.length - 1];
+  function show(index) {
+    if (!faces[index]) return;
+    const face = faces[(current = index)];
+    [previous.disabled, next.disabled] = [current === 0, current === faces.length - 1];
     heading.textContent = `Face ${face.id} at ${clock(anchorOf(face).time_s)}`;
-    fill(actions, work && h("a.button", { href: `${base}/faces/${face.id}/result.zip`, download: "" }, "Download face"));
-    const parts = work && [sourceFrames(base, face, (choice) => work.revise(choice, dialog)), wholeFrame(base, face, work, dialog)];
+    fill(actions, result && h("a.button", { href: `${base}/faces/${face.id}/result.zip`, download: "" }, "Download face"));
+    const parts = result && [sourceFrames(base, face, (choice) => result.revise(choice, dialog)), wholeFrame(base, face, result, dialog)];
     fill(
       body,
       h("div", {}, pictures(base, face, view), parts?.[0].content),
       h("div", {}, parts?.[1].content, h("h2", {}, "Record"), facts(face), h("p.notice", {}, LEAD)),
     );
     if (!dialog.contains(document.activeElement) || document.activeElement.disabled) dialog.focus();
-    // Holding an arrow key down must not have the server decode for every face that flashes by.
+    // Holding an arrow key down must not make the server decode frames for every face that flashes by.
     clearTimeout(loading);
     loading = setTimeout(() => parts?.forEach((part) => part.load()), 120);
   }
 
   dialog.tabIndex = -1;
   dialog.onkeydown = ({ key, target }) => {
-    if (!target.matches("input, select, .pane") && ["ArrowLeft", "ArrowRight"].includes(key)) show(at + (key === "ArrowLeft" ? -1 : 1));
+    if (!target.matches("input, select, .pane") && ["ArrowLeft", "ArrowRight"].includes(key)) show(current + (key === "ArrowLeft" ? -1 : 1));
   };
   fill(dialog, h("header.row", {}, heading, previous, next, actions, button("Close", () => dialog.close())), body);
   show(faces.findIndex((face) => face.id === id));

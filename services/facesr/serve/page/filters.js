@@ -1,4 +1,4 @@
-// Which of a case's faces show, and in what order.
+// Filters and sorts a case's faces.
 
 import { fill, h, labelled, select } from "./dom.js";
 import { anchorOf } from "./grid.js";

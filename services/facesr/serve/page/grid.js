@@ -1,4 +1,4 @@
-// A grid of faces. Cards are made once and reused; those off the screen cost no layout and load no picture.
+// Shows a grid of faces. Cards are made once and reused; those off the screen cost no layout and load no picture.
 
 import { clock, h } from "./dom.js";
 
@@ -28,7 +28,7 @@ export class Grid {
     if (cards.includes(focused)) focused.focus({ preventScroll: true });
   }
 
-  /** For a grid whose faces come and go for days. */
+  /** Drops the cards that are not shown, so that a live grid does not grow for days. */
   forgetHidden() {
     for (const [key, card] of this.#cards) if (!card.parentNode) this.#cards.delete(key);
   }

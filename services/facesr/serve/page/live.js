@@ -1,4 +1,4 @@
-// The latest faces of each live camera.
+// Shows the latest faces of each live camera.
 
 import { get, poll } from "./api.js";
 import { fill, h, problem, state } from "./dom.js";
@@ -30,7 +30,7 @@ export function showLive(main, signal) {
     fill(list, cameras.length ? [...sections.values()].map(({ element }) => element) : none);
   }
 
-  const words = "The latest faces of each camera. The server keeps none of them: the folder of the sender has them all.";
+  const words = "These are the latest faces of each camera. The server stores none of them; the sender's folder has them all.";
   fill(main, h("h1", {}, "Live cameras"), h("p.quiet", {}, words), failed, list);
   poll(signal, 1500, step, (error) => fill(failed, problem(error)));
 }

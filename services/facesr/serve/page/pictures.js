@@ -1,4 +1,4 @@
-// A face's three pictures, side by side or under a slider. Zoom never smooths: each square is a true pixel.
+// Shows a face's three pictures, side by side or under a slider. Zoom never smooths: each square is a true pixel.
 
 import { fill, h, labelled, select, sentence } from "./dom.js";
 import { anchorOf, pictureUrl } from "./grid.js";
@@ -53,7 +53,7 @@ export function pictures(base, face, view) {
     zoom();
   }
 
-  // Even factors, so that the enlarged pictures' pixels are whole too.
+  // The factors are even, so that the pixels of the enlarged pictures are whole too.
   const zooms = [["", "Fit"], ...["2", "4", "8", "16", "32"].map((factor) => [factor, `${factor}×`])];
   const layouts = [["", "Side by side"], ["1", "Slider"]];
   body.addEventListener("load", zoom, true);

@@ -1,4 +1,4 @@
-// A whole frame of a source, with a box on it.
+// Shows a whole frame of a source, with a box on it.
 
 import { request } from "./api.js";
 import { h } from "./dom.js";
@@ -14,7 +14,7 @@ export class Scene {
     this.element = h("div.scene", { role: "img", ariaLabel: "The whole frame" }, this.image, this.marker);
   }
 
-  /** Resolves once the frame asked for last is showing. Those asked for meanwhile are passed over. */
+  /** Resolves once the most recently requested frame is showing. Frames requested in between are skipped. */
   show(source, index, field) {
     this.#wanted = { source: source.name, index, field: field ?? 0 };
     this.size ??= [source.width, source.height];
@@ -46,7 +46,7 @@ export class Scene {
     this.marker.style.inset = `${y1}% ${100 - x2}% ${100 - y2}% ${x1}%`;
   }
 
-  /** The frame's pixel under a pointer. */
+  /** Returns the coordinates of the frame's pixel that is under a pointer. */
   pixelAt({ clientX, clientY }) {
     const { left, top, width, height } = this.element.getBoundingClientRect();
     const shares = [(clientX - left) / width, (clientY - top) / height];
