@@ -93,7 +93,7 @@ _ROWS: dict[str, list[stat.Panel | timeseries.Panel]] = {
             "Batch size",
             "short",
             {
-                "detection passes in a call": f"{_rate('facesr_batch_size_sum')} / {_rate('facesr_batch_size_count')}",
+                "passes per call": f"{_rate('facesr_batch_size_sum')} / {_rate('facesr_batch_size_count')}",
                 "Triton, {{model}}": _each_request("nv_inference_count", "nv_inference_exec_count"),
             },
         ),

@@ -11,14 +11,12 @@ from pathlib import Path
 
 
 @contextmanager
-def holding(marker: Path, text: str = "") -> Iterator[None]:
-    """Create the marker and keep it locked. It is removed on the way out."""
+def holding(marker: Path) -> Iterator[None]:
+    """Create the marker and keep it locked until the block ends. It is empty, so it fits on a full disk."""
     # The marker gets its name only once it is locked, so that nobody sees it as abandoned.
     draft = marker.with_name(f".{marker.name}.new")
     with draft.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        file.write(text)
-        file.flush()
         draft.replace(marker)
         try:
             yield

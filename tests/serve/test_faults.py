@@ -177,7 +177,7 @@ def test_a_client_that_pages_through_a_takeover_sees_each_face_once(fragile, par
 def test_the_heartbeat_goes_on_while_uploads_hang(tmp_path, fragile, parade, hall, expected):
     fragile.wait_until_ready()
     ahead, job = submit(fragile, parade[0]), submit(fragile, hall)
-    # Before it uploads a face, an attempt reads this file. As a named pipe, it makes that hang.
+    # An attempt reads this file whenever it publishes faces. As a named pipe, it makes that hang.
     pipe = job_folder(fragile, job) / "early" / "0.json"
     pipe.parent.mkdir()
     os.mkfifo(pipe)
@@ -191,7 +191,7 @@ def test_the_heartbeat_goes_on_while_uploads_hang(tmp_path, fragile, parade, hal
         wait_for(lambda: list(seen_by(fragile, "tmp").rglob("result/faces/*.png")), "a face", 180)
         before = heartbeats()
         wait_for(lambda: heartbeats() > before + 5, "a lease's worth of heartbeats")
-        assert not list(job_folder(fragile, job).rglob("*.png"))
+        assert fragile.http.get(job).json()["state"] == "running"
     finally:
         descriptor = os.open(pipe, os.O_RDWR)
         pipe.unlink()

@@ -112,7 +112,7 @@ def test_the_token_goes_only_to_the_users_own_running_service(fresh_state):
         with announcing("127.0.0.1", port):
             assert call()[0] == f"Bearer {token}"
             assert [own_service(f"{host}:{port}") for host in ("faces.example", "[::1]")] == [None, None]
-        (token_path().parent / "services" / f"{port}.killed").write_text("127.0.0.1")
+        (token_path().parent / "services" / f"{port}.killed.127.0.0.1").touch()
         assert call()[0] is None
 
 

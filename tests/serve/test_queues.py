@@ -15,16 +15,16 @@ steps = st.lists(st.tuples(st.booleans(), st.floats(0, 3), st.booleans()), max_s
 
 
 @given(steps)
-def test_a_live_inbox_stays_short_and_decodable_and_counts_its_drops(steps):
-    inbox, taken, dropped, now_s = PacketQueue(1, 4, lambda: None), [], 0, 0
-    reader = iter(inbox)
+def test_a_live_queue_stays_short_and_decodable_and_counts_its_drops(steps):
+    queue, taken, dropped, now_s = PacketQueue(1, 4, lambda: None), [], 0, 0
+    reader = iter(queue)
 
     for number, (keyframe, gap_s, is_read) in enumerate(steps):
         now_s += gap_s
-        dropped += inbox.put(Item(b"x", number, None, keyframe, now_s))
-        if is_read and len(inbox):
+        dropped += queue.put(Item(b"x", number, None, keyframe, now_s))
+        if is_read and len(queue):
             taken.append(next(reader))
-    inbox.close()
+    queue.close()
     left = list(reader)
 
     assert len(taken) + len(left) + dropped == len(steps)

@@ -81,7 +81,7 @@ def test_a_stalled_camera_holds_up_no_other(service, clip):
         assert len(finals(service.client().stream(FileFeed(clip)))) == 1
 
 
-def test_overload_sheds_looks_then_drops_whole_groups(service, hall):
+def test_overload_sheds_detection_passes_then_drops_whole_gops(service, hall):
     clip = Clip(hall)
     feed = pushed(clip, laps=40)
     feed.close()

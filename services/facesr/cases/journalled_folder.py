@@ -39,7 +39,8 @@ class JournalledFolder:
         self._journal, self._reserve = self._work / "entries.jsonl", self._work / "reserve"
         self._lock = FileLock(self._work / "lock", blocking=False, thread_local=False)
         self._reserve_bytes = reserve_bytes_per_face
-        self._is_new = self._has_failed = False
+        self._is_new = False
+        self._failure: BaseException | None = None
 
     @property
     def has_journal(self) -> bool:
@@ -78,7 +79,7 @@ class JournalledFolder:
             if not self._lock.is_locked:
                 self._acquire()
             self._reserve.unlink(missing_ok=True)
-            self.state, self._has_failed, end = RunState(), False, 0
+            self.state, self._failure, end = RunState(), None, 0
             for entry, end in read_entries(self._journal):  # noqa: B007
                 self.state.apply(entry)
             os.truncate(self._journal, end)
@@ -158,13 +159,13 @@ class JournalledFolder:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         """After a failed write the journal may end in half a line, so nothing more may be written."""
-        if self._has_failed:
-            raise OutputError(f"{self.path}: an earlier write there failed")
+        if self._failure:
+            raise OutputError(f"{self.path}: an earlier write there failed") from self._failure
         try:
             with writing_to(self.path):
                 yield
-        except BaseException:
-            self._has_failed = True
+        except BaseException as error:
+            self._failure = error
             raise
 
     def _write(self, path: Path, mode: str, data: bytes) -> None:

@@ -69,7 +69,7 @@ def announcing(host: str, port: int) -> Iterator[None]:
     for marker in filter(is_abandoned, folder.glob("[0-9]*")):
         marker.unlink(missing_ok=True)
     numeric = "127.0.0.1" if host == "localhost" else str(ipaddress.ip_address(host))
-    with holding(folder / f"{port}.{secrets.token_hex(4)}", numeric):
+    with holding(folder / f"{port}.{secrets.token_hex(4)}.{numeric}"):
         yield
 
 
@@ -106,12 +106,8 @@ def _read_token() -> str | None:
 def _announced_hosts(port: int) -> list[str]:
     from facesr.liveness import is_abandoned
 
-    hosts = []
-    for marker in _services_folder().glob(f"{port}.*"):
-        with suppress(OSError):
-            if not is_abandoned(marker):
-                hosts.append(marker.read_text())
-    return hosts
+    markers = _services_folder().glob(f"{port}.*.*")
+    return [marker.name.split(".", 2)[2] for marker in markers if not is_abandoned(marker)]
 
 
 def _listeners_are_ours(port: int) -> bool:

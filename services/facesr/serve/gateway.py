@@ -34,7 +34,8 @@ class Gateway:
         scratch = self._resources.enter_context(scratch_folder())
         folders = ({STORE: store.folder} if store.folder else {}) | {SCRATCH: scratch}
         disks = DiskMonitor(folders, round(settings.min_free_mb * 10**6), settings.disk_retry_s)
-        self._context = context = Context(settings, metrics, RemoteEngine(cluster, metrics), disks, scratch)
+        engine = RemoteEngine(cluster, metrics, settings)
+        self._context = context = Context(settings, metrics, engine, disks, scratch)
         metrics.ready.set_function(lambda: not context.fault)
         repository = JobRepository(store, timedelta(days=settings.retention_days))
         self._runner = JobRunner(context, repository)

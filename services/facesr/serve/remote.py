@@ -1,4 +1,4 @@
-"""A gateway's way to the detector and the restorer, which batches its cameras' looks."""
+"""A gateway's client of the detector and the restorer. It batches the streams' detection passes."""
 
 import asyncio
 import time
@@ -17,20 +17,16 @@ from facesr.models.catalogue import Role
 from facesr.serve.cluster import Cluster
 from facesr.serve.metrics import Metrics
 from facesr.serve.replicas import DetectionRequest, Enlarged
+from facesr.serve.settings import ServiceSettings
 
 _ROLES: tuple[Role, ...] = ("detector", "restorer")
-_GATHER_S = 0.1
-"""A call costs about as much as a look, so a camera that is on time waits this long for company."""
-_MAX_BATCH = 16
-_CALL_S = 120
-_CHECK_S = 5
 
 
 class RemoteEngine:
-    """Made on the event loop. What is not `async` is for other threads."""
+    """Create it on the event loop. Methods that are not `async` are for other threads."""
 
-    def __init__(self, cluster: Cluster, metrics: Metrics) -> None:
-        self._cluster, self._metrics = cluster, metrics
+    def __init__(self, cluster: Cluster, metrics: Metrics, settings: ServiceSettings) -> None:
+        self._cluster, self._metrics, self._settings = cluster, metrics, settings
         self._loop = asyncio.get_running_loop()
         self._batch: list[tuple[DetectionRequest, Future[Detections]]] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -40,10 +36,11 @@ class RemoteEngine:
         """Why work would fail, as of the last `check`."""
 
     async def check(self) -> None:
-        faults = []
+        """Ask each model's replica whether it can run, and update `fault`."""
+        faults, timeout_s = [], self._settings.model_check_timeout_s
         for role in _ROLES:
             try:
-                answer = await self._call(role, "describe", limit_s=_CHECK_S)
+                answer = await self._cluster.call_model(role, "describe", timeout_s=timeout_s)
             except UnavailableError as error:
                 answer = str(error)
             self._metrics.model_up.labels(role).set(isinstance(answer, ModelRecord))
@@ -57,6 +54,7 @@ class RemoteEngine:
         return [self._models[role] for role in _ROLES]
 
     def detect(self, regions: Sequence[Region], min_score: float, can_wait: bool = False) -> Detections:
+        """Run one detection pass. With `can_wait`, it may wait for others to share its call."""
         if not regions:
             return Detections.empty()
         found: Future[Detections] = Future()
@@ -80,16 +78,16 @@ class RemoteEngine:
         metrics.stage_seconds.labels("restore").observe(time.perf_counter() - started)
         return result
 
-    def _enqueue(self, look: DetectionRequest, found: Future[Detections], can_wait: bool) -> None:
+    def _enqueue(self, request: DetectionRequest, found: Future[Detections], can_wait: bool) -> None:
         self._metrics.queued.labels("looks").inc()
-        if look.is_large:
-            self._start([(look, found)])
+        if request.pixels > self._settings.large_region_pixels:
+            self._start([(request, found)])
             return
-        self._batch.append((look, found))
-        if not can_wait or len(self._batch) == _MAX_BATCH:
+        self._batch.append((request, found))
+        if not can_wait or len(self._batch) == self._settings.max_batch_size:
             self._flush()
         elif not self._timer:
-            self._timer = self._loop.call_later(_GATHER_S, self._flush)
+            self._timer = self._loop.call_later(self._settings.batch_window_s, self._flush)
 
     def _flush(self) -> None:
         if self._timer:
@@ -98,14 +96,14 @@ class RemoteEngine:
         self._start(batch)
 
     def _start(self, batch: list[tuple[DetectionRequest, Future[Detections]]]) -> None:
-        call = self._loop.create_task(self._search(batch))
+        call = self._loop.create_task(self._detect_batch(batch))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
 
-    async def _search(self, batch: list[tuple[DetectionRequest, Future[Detections]]]) -> None:
+    async def _detect_batch(self, batch: list[tuple[DetectionRequest, Future[Detections]]]) -> None:
         self._metrics.batch_size.observe(len(batch))
         try:
-            answers = await self._call("detector", "search", [look for look, _ in batch])
+            answers = await self._call("detector", "detect", [request for request, _ in batch])
         except Exception as error:
             for _, found in batch:
                 found.set_exception(error)
@@ -116,9 +114,10 @@ class RemoteEngine:
         finally:
             self._metrics.queued.labels("looks").dec(len(batch))
 
-    async def _call(self, role: Role, method: str, *arguments: object, limit_s: float = _CALL_S) -> Any:
+    async def _call(self, role: Role, method: str, *arguments: object) -> Any:
+        timeout_s = self._settings.model_timeout_s
         try:
-            return await self._cluster.call_model(role, method, *arguments, timeout_s=limit_s)
+            return await self._cluster.call_model(role, method, *arguments, timeout_s=timeout_s)
         except Exception:
             self._metrics.errors.labels(role).inc()
             raise

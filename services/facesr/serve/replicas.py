@@ -21,20 +21,17 @@ from facesr.serve.inference_pools import InferencePools
 from facesr.serve.settings import ServiceSettings
 from facesr.video.stills import encode_png
 
-_LARGE_LOOK_PIXELS = 10**6
-_LARGE_CROP_PX = 112
-
 
 @dataclass(frozen=True)
 class DetectionRequest:
-    """The regions of one frame. They share a canvas with no other's, so batching changes no result."""
+    """The regions of one frame. Frames never share a canvas, so batching changes no result."""
 
     regions: Sequence[Region]
     min_score: float
 
     @property
-    def is_large(self) -> bool:
-        return sum(region.rgb.size for region in self.regions) > 3 * _LARGE_LOOK_PIXELS
+    def pixels(self) -> int:
+        return sum(region.rgb.shape[0] * region.rgb.shape[1] for region in self.regions)
 
 
 @dataclass(frozen=True)
@@ -47,35 +44,40 @@ class Enlarged:
 
 
 class _Replica:
-    _lanes: InferencePools
+    _pools: InferencePools
 
     async def describe(self) -> ModelRecord | str:
-        """The model, or why it cannot run. Raised, that would be logged at every check."""
+        """Return the model's record, or why it cannot run. Ray would log a raised error at every check."""
         try:
-            return await self._lanes.describe()
+            return await self._pools.describe()
         except UnavailableError as error:
             return str(error)
 
 
 class DetectorReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
-        self._lanes = InferencePools(find_model("detector", settings.pipeline.detector), settings.triton)
-        self._detect = Detector(self._lanes.runtime)
+        self._pools = InferencePools(find_model("detector", settings.pipeline.detector), settings.triton)
+        self._detect = Detector(self._pools.runtime)
+        self._large_region_pixels = settings.large_region_pixels
 
-    async def search(self, looks: list[DetectionRequest]) -> list[tuple[Detections, float]]:
-        return await asyncio.gather(
-            *(self._lanes.run(partial(self._detect, it.regions, it.min_score), it.is_large) for it in looks)
-        )
+    async def detect(self, requests: list[DetectionRequest]) -> list[tuple[Detections, float]]:
+        """Return each request's detections, with the seconds that they took."""
+        return await asyncio.gather(*map(self._run, requests))
+
+    async def _run(self, request: DetectionRequest) -> tuple[Detections, float]:
+        work = partial(self._detect, request.regions, request.min_score)
+        return await self._pools.run(work, request.pixels > self._large_region_pixels)
 
 
 class RestorerReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
-        self._lanes = InferencePools(find_model("restorer", settings.pipeline.restorer), settings.triton)
-        self._restore = Restorer(self._lanes.runtime)
+        self._pools = InferencePools(find_model("restorer", settings.pipeline.restorer), settings.triton)
+        self._restore = Restorer(self._pools.runtime)
+        self._large_crop_px = settings.large_crop_px
 
     async def face(self, result: TrackResult, settings: Settings) -> tuple[Face, float]:
-        large = len(result.burst.crops[0].rgb) > _LARGE_CROP_PX
-        return await self._lanes.run(partial(make_face, result, self._restore, settings), large)
+        large = len(result.burst.crops[0].rgb) > self._large_crop_px
+        return await self._pools.run(partial(make_face, result, self._restore, settings), large)
 
     async def enlarge(
         self, frames: list[Pixels], anchor: int, face: Floats, score: float
@@ -89,4 +91,4 @@ class RestorerReplica(_Replica):
                 encode_png(fuse(stack), FUSED), png, used, reason, fidelity.db if fidelity else None
             )
 
-        return await self._lanes.run(work, max(frames[anchor].shape) > _LARGE_CROP_PX)
+        return await self._pools.run(work, max(frames[anchor].shape) > self._large_crop_px)

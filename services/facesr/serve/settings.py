@@ -56,6 +56,19 @@ class ServiceSettings(BaseSettings):
     lowest_min_score: PositiveFloat = 0.1
     """The lowest `min_score` that a client may ask for. Far lower ones find thousands of faces a frame."""
 
+    batch_window_s: PositiveFloat = 0.1
+    """One RPC costs about as much as one detection pass, so a stream on time waits this long to share one."""
+    max_batch_size: PositiveInt = 16
+    """The most detection passes in one call to the detector."""
+    large_region_pixels: PositiveInt = 10**6
+    """A detection pass over more pixels than this gets its own call, and runs on the pool for large work."""
+    large_crop_px: PositiveInt = 112
+    """A face whose crop has a longer side than this runs on the pool for large work."""
+    model_timeout_s: PositiveFloat = 120
+    """A call to a model's replica fails after this time."""
+    model_check_timeout_s: PositiveFloat = 5
+    """The gateway is not ready while a model's replica takes longer than this to answer a check."""
+
     start_timeout_s: PositiveInt = 300
     """The service gives up if Ray and the replicas have not started within this time."""
     drain_s: PositiveInt = 20

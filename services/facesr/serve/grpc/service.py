@@ -30,10 +30,12 @@ class FaceService:
         self._streams: set[Stream] = set()
         metrics, streams = context.metrics, self._streams
         metrics.capacity.set(self._capacity)
-        metrics.cameras.labels("live").set_function(lambda: sum(s.opening.live for s in streams))
-        metrics.cameras.labels("file").set_function(lambda: sum(not s.opening.live for s in streams))
-        metrics.tracks.set_function(lambda: sum(s.watch.open_tracks for s in streams))
-        metrics.queued.labels("packets").set_function(lambda: sum(len(s.inbox) for s in streams))
+        metrics.cameras.labels("live").set_function(lambda: sum(stream.opening.live for stream in streams))
+        metrics.cameras.labels("file").set_function(
+            lambda: sum(not stream.opening.live for stream in streams)
+        )
+        metrics.tracks.set_function(lambda: sum(stream.worker.open_tracks for stream in streams))
+        metrics.queued.labels("packets").set_function(lambda: sum(len(stream.packets) for stream in streams))
 
     @property
     def stream_count(self) -> int:
@@ -42,7 +44,7 @@ class FaceService:
     def end_streams(self) -> None:
         """Make each stream finish its queue, send its open tracks' faces, and end as UNAVAILABLE."""
         for stream in self._streams:
-            stream.inbox.close(UnavailableError(STOPPING))
+            stream.packets.close(UnavailableError(STOPPING))
 
     async def StreamCamera(self, _: object, call: Call) -> None:  # noqa: N802
         async with self._answering(call, counted=True) as owner:

@@ -1,4 +1,4 @@
-"""One call of StreamCamera: its reader and writer on the event loop, and its camera on a thread."""
+"""One StreamCamera call: its reader and writer run on the event loop, and its worker on a thread."""
 
 import asyncio
 import time
@@ -31,44 +31,46 @@ class Stream:
         _check(opening, limits)
         self._context, self._call, self.opening = context, call, opening
         self._settings = limits.with_options(Options.of(**wire.fields_of(opening.options)))
-        self._in_packets = opening.HasField("packets")
+        self._is_packetized = opening.HasField("packets")
         self._room, loop = asyncio.Event(), asyncio.get_running_loop()
         # A container's bytes cannot be dropped and stay decodable.
-        max_lag_s = limits.max_lag_s if opening.live and self._in_packets else None
-        self.inbox = PacketQueue(limits.idle_s, max_lag_s, lambda: loop.call_soon_threadsafe(self._room.set))
-        self._shown = LiveCamera(owner, opening.name) if opening.live else None
-        self._outbox = ResponseQueue(context.metrics, self._shown)
-        self.watch = StreamWorker(context, opening, self._settings, self.inbox, self._outbox)
+        max_lag_s = limits.max_lag_s if opening.live and self._is_packetized else None
+        self.packets = PacketQueue(
+            limits.idle_s, max_lag_s, lambda: loop.call_soon_threadsafe(self._room.set)
+        )
+        self._live_camera = LiveCamera(owner, opening.name) if opening.live else None
+        self._responses = ResponseQueue(context.metrics, self._live_camera)
+        self.worker = StreamWorker(context, opening, self._settings, self.packets, self._responses)
 
     async def run(self, threads: Executor) -> None:
-        watching = asyncio.get_running_loop().run_in_executor(threads, self._watch)
+        working = asyncio.get_running_loop().run_in_executor(threads, self._work)
         reading = asyncio.create_task(self._read())
-        if self._shown:
-            self._context.live[self._shown.id] = self._shown
+        if self._live_camera:
+            self._context.live[self._live_camera.id] = self._live_camera
         try:
-            async for reply in self._outbox:
+            async for reply in self._responses:
                 await self._write(reply)
-            await asyncio.shield(watching)
+            await asyncio.shield(working)
         finally:
-            if self._shown:
-                del self._context.live[self._shown.id]
+            if self._live_camera:
+                del self._context.live[self._live_camera.id]
             reading.cancel()
-            self._outbox.abandoned = True
-            self.inbox.close()
-            # Its error, if it comes now, has nobody to go to.
-            watching.add_done_callback(lambda done: done.exception())
+            self._responses.abandoned = True
+            self.packets.close()
+            # If the worker fails from now on, there is nobody to tell, so its error is discarded.
+            working.add_done_callback(lambda done: done.exception())
 
-    def _watch(self) -> None:
+    def _work(self) -> None:
         try:
-            if self._in_packets:
+            if self._is_packetized:
                 # Packets need no disk, so a live camera goes on while the disk is full.
-                self.watch.run(PacketSource(self.opening, self.inbox, self._settings))
+                self.worker.run(PacketSource(self.opening, self.packets, self._settings))
             else:
                 kind = StillsSource if self.opening.HasField("stills") else ContainerSource
                 with self._context.temporary_folder() as folder:
-                    self.watch.run(kind(self.opening, self.inbox, Path(folder), self._settings))
+                    self.worker.run(kind(self.opening, self.packets, Path(folder), self._settings))
         finally:
-            self._outbox.close()
+            self._responses.close()
 
     async def _write(self, reply: pb.StreamCameraResponse) -> None:
         idle_s = self._context.settings.idle_s
@@ -79,31 +81,31 @@ class Stream:
             raise StalledError(f"the client read nothing for {idle_s:g} s") from None
 
     async def _read(self) -> None:
-        inbox, drops = self.inbox, self._context.metrics.drops.labels("packets")
-        wanted = "packet" if self._in_packets else "chunk"
+        packets, drops = self.packets, self._context.metrics.drops.labels("packets")
+        wanted = "packet" if self._is_packetized else "chunk"
         number, all_keyframes = self.opening.resume.packet, self.opening.packets.codec == pb.CODEC_JPEG
         try:
             while isinstance(request := await self._call.read(), pb.StreamCameraRequest):
                 if request.WhichOneof("content") != wanted:
-                    inbox.close(InputError(f"after this Open, every message must be a {wanted}"))
+                    packets.close(InputError(f"after this Open, every message must be a {wanted}"))
                     return
-                if self._in_packets:
+                if self._is_packetized:
                     packet = request.packet
                     pts = packet.pts if packet.HasField("pts") else None
                     number += packet.skipped
                     item = Item(packet.data, number, pts, packet.keyframe or all_keyframes, time.monotonic())
                     number += 1
-                    if dropped := inbox.put(item) + packet.skipped:
+                    if dropped := packets.put(item) + packet.skipped:
                         drops.inc(dropped)
                 else:
-                    inbox.put(Item(request.chunk, arrived_s=time.monotonic()))
-                # While nothing is read, HTTP/2 flow control makes the sender wait.
-                while inbox.is_full:
+                    packets.put(Item(request.chunk, arrived_s=time.monotonic()))
+                # While nothing is read, HTTP/2 flow control applies back-pressure to the sender.
+                while packets.is_full:
                     await self._room.wait()
                     self._room.clear()
-            inbox.close()
+            packets.close()
         except DecodeError:
-            inbox.close(InputError("a message is not a StreamCameraRequest"))
+            packets.close(InputError("a message is not a StreamCameraRequest"))
 
 
 def _check(opening: pb.Open, limits: ServiceSettings) -> None:

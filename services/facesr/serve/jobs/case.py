@@ -50,7 +50,8 @@ class Case:
             self.job.store.write(f"{self._folder}/{path}", png)
         self.job.store.write(self.job.path(f"revisions/{record.id}.json"), record.model_dump_json().encode())
         # The job may have been deleted meanwhile.
-        self.job.tidy()
+        if not self.job.spec():
+            self.job.delete()
 
     def _read(self, path: str) -> bytes:
         if (data := self.job.store.read(path)) is None:
@@ -74,12 +75,12 @@ class Cases:
         keyframe indexes of the latest `cached_indexes` sources are kept in memory.
         """
         self._wait_s, self._cached_indexes = wait_s, cached_indexes
-        self._context, self._shelf = context, repository
+        self._context, self._repository = context, repository
         self._reads, self._lock = Semaphore(reads_at_once), Lock()
         self._indexes: OrderedDict[str, list[Keyframe]] = OrderedDict()
 
     def open(self, owner: str, job_id: str) -> Case:
-        return Case(self._shelf.find(owner, job_id))
+        return Case(self._repository.find(owner, job_id))
 
     def revise(self, case: Case, choice: Choice) -> FaceRecord:
         context, manifest = self._context, case.manifest
@@ -116,11 +117,11 @@ class Cases:
     def _keyframes_of(self, replay: Replay) -> list[Keyframe]:
         """Return the source's keyframe index. Building one reads the whole file, so it is cached."""
         key = replay.record.model_dump_json()
-        if (entries := self._indexes.get(key)) is None:
-            entries = replay.index_keyframes()
+        if (keyframes := self._indexes.get(key)) is None:
+            keyframes = replay.index_keyframes()
         with self._lock:
-            self._indexes[key] = entries
+            self._indexes[key] = keyframes
             self._indexes.move_to_end(key)
             if len(self._indexes) > self._cached_indexes:
                 self._indexes.popitem(last=False)
-        return entries
+        return keyframes

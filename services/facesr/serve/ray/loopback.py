@@ -16,7 +16,7 @@ def keep_replica_on_loopback() -> None:
     Every other part of Ray follows the node's address. Serve 2.61 binds this port to `[::]`, and has no
     setting for it, so the function that binds it is wrapped. Callers dial the node's address anyway.
     """
-    host = ray.util.get_node_ip_address()
+    host = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
     if not is_loopback(host):
         return
     add_port = vars(replica).get("add_port_to_grpc_server")
