@@ -60,7 +60,7 @@ class Camera:
             time_base = source.streams[0].time_base
             packets = [(bytes(p), p.is_keyframe, p.pts - p.dts, p.duration) for p in source.demux() if p.size]
             dts = 0
-            for data, is_keyframe, delay, duration in islice(cycle(packets), 3000):
+            for index, (data, is_keyframe, delay, duration) in enumerate(islice(cycle(packets), 3000)):
                 if self._stop.wait(0.04):
                     return
                 packet = av.Packet(data)
@@ -70,6 +70,8 @@ class Camera:
                 if not self.published or self.sends == "all" or (self.sends != "nothing" and not is_keyframe):
                     sink.mux(packet)
                     self.published += 1
+                # A reader that came at once could still catch the first key frame.
+                if index == 5:
                     started.set()
 
 

@@ -6,6 +6,7 @@ from facesr.client.forwarding import stream
 from facesr.core.records import Face, Provenance
 from facesr.core.settings import Options
 from facesr.v1.faces_pb2 import Ack, TrackEvent
+from facesr.video.reconnect import ReconnectPolicy
 
 __all__ = [
     "Ack",
@@ -16,6 +17,7 @@ __all__ = [
     "Options",
     "PacketFeed",
     "Provenance",
+    "ReconnectPolicy",
     "TrackEvent",
     "stream",
 ]

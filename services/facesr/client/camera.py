@@ -7,7 +7,7 @@ from typing import Self
 from facesr.client.feeds import PacketFeed
 from facesr.core.errors import InputError
 from facesr.video.decoder import StreamInfo
-from facesr.video.rtsp import RtspConnection
+from facesr.video.rtsp_connection import RtspConnection
 
 
 class PacketForwarder:

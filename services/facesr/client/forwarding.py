@@ -19,7 +19,8 @@ from facesr.video.camera_source import CameraSource
 from facesr.video.container import Video
 from facesr.video.inputs import Location, find_sources
 from facesr.video.reconnect import ReconnectPolicy
-from facesr.video.rtsp import RtspCamera, RtspConnection
+from facesr.video.rtsp import RtspCamera
+from facesr.video.rtsp_connection import RtspConnection
 from facesr.video.sequence import Stills
 from facesr.video.source import Progress, Source
 

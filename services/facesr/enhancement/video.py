@@ -27,7 +27,7 @@ from facesr.tracking.track import ActiveTrack
 from facesr.video.container import Video
 from facesr.video.inputs import Location
 from facesr.video.stills import read_still
-from facesr.video.video_writer import recording
+from facesr.video.video_writer import writing_video
 
 _CAPTION = "Enhanced by facesr. Not evidence."
 
@@ -67,7 +67,7 @@ def enhance(
     paths = [references] if isinstance(references, str | PathLike) else references
     given = [_photo(Path(path), finder) for path in paths]
     words = _CAPTION.replace(".", " (generative).", generative) if caption else ""
-    with recording(Path(video), Path(out)) as recorder:
+    with writing_video(Path(video), Path(out)) as recorder:
         for frame in _enhanced(_with_references(source.frames(), finder, given, model, result), model, words):
             recorder.write(frame, source.record.start_time_s)
             result.frames += 1

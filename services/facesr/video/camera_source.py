@@ -12,7 +12,8 @@ from facesr.core.records import SourceRecord
 from facesr.core.settings import Settings
 from facesr.video.decoder import Decoder, StreamInfo
 from facesr.video.reconnect import StoppedWithin
-from facesr.video.rtsp import RtspCamera, RtspConnection
+from facesr.video.rtsp import RtspCamera
+from facesr.video.rtsp_connection import RtspConnection
 
 _COUNTERS = ("frames", "timestamp_jumps", "undecoded_packets", "damaged_frames")
 _PICTURE_FIELDS = ("codec", "width", "height", "rotation", "flipped", "pixel_aspect", "start_time_s")

@@ -1,10 +1,10 @@
 """Connects to an RTSP camera, and reconnects when it drops. No error from here holds the password."""
 
+import socket
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from errno import EIO
-from itertools import chain
 from math import inf
 from pathlib import Path
 
@@ -14,77 +14,8 @@ from av.container import InputContainer
 from facesr.core.errors import InputError, UnreachableError
 from facesr.video.camera_url import CameraUrl
 from facesr.video.container import video_stream
-from facesr.video.decoder import configure
 from facesr.video.reconnect import Backoff, ReconnectPolicy, StoppedWithin
-
-type Packet = av.Packet[av.VideoStream]
-
-
-class RtspConnection:
-    """One RTSP session. It exists only once the camera has sent a picture that decodes."""
-
-    def __init__(self, container: InputContainer, camera: RtspCamera, backoff: Backoff) -> None:
-        self.stream = video_stream(container, camera.name)
-        self.drop_cause: str | None = None
-        """Why the packets ended, if the camera ended them."""
-        self._name, self._policy, self._backoff = camera.name, camera.policy, backoff
-        self._incoming = self._demux(container)
-        self._first_packets: list[Packet] = []
-
-    def packets(self) -> Iterator[Packet]:
-        """Yield the packets from the first key frame on, until the camera drops."""
-        keyframe_pts = self._first_packets[0].pts
-        first, self._first_packets = self._first_packets, []
-        for packet in chain(first, self._incoming):
-            # In an open GOP, the frames shown before the key frame depend on packets from before the join.
-            if keyframe_pts is not None and packet.pts is not None:
-                if packet.pts < keyframe_pts:
-                    continue
-                keyframe_pts = keyframe_pts if packet.pts == keyframe_pts else None
-            self._backoff.heard()
-            yield packet
-
-    def wait_for_picture(self, stopped_within: StoppedWithin) -> None:
-        """Read until a key frame decodes, or raise `UnreachableError`.
-
-        A camera is nearly always joined between key frames. What it sends until the next one is no loss.
-        """
-        probe = av.CodecContext.create(self.stream.cctx.name, "r")
-        assert isinstance(probe, av.VideoCodecContext)
-        probe.extradata = self.stream.cctx.extradata
-        configure(probe)
-        started_at, cause = time.monotonic(), None
-        for packet in self._incoming:
-            if packet.is_keyframe:
-                self._first_packets.clear()
-            if packet.is_keyframe or self._first_packets:
-                self._first_packets.append(packet)
-                with suppress(av.FFmpegError):
-                    if probe.decode(packet):
-                        return
-            if stopped_within(0):
-                cause = "the run was stopped before its first key frame"
-            elif time.monotonic() - started_at > self._policy.keyframe_timeout_s:
-                cause = f"no key frame that decodes came in {self._policy.keyframe_timeout_s:g} s"
-            if cause:
-                break
-        raise UnreachableError(
-            f"{self._name}: the camera answers but sends no video: {cause or self.drop_cause}"
-        )
-
-    def close(self) -> None:
-        self._incoming.close()
-
-    def _demux(self, container: InputContainer) -> Generator[Packet]:
-        cause, asked_at = "the camera closed the stream", time.monotonic()
-        try:
-            for packet in container.demux(self.stream):
-                if packet.size:
-                    yield packet
-                    asked_at = time.monotonic()
-        except (av.FFmpegError, OSError) as error:
-            cause = f"reading failed ({error.strerror})"
-        self.drop_cause = _timeout_since(asked_at, self._policy) or cause
+from facesr.video.rtsp_connection import RtspConnection, timeout_since
 
 
 class RtspCamera:
@@ -136,7 +67,10 @@ class RtspCamera:
 
     @contextmanager
     def _connect(self, backoff: Backoff, stopped_within: StoppedWithin) -> Iterator[RtspConnection]:
-        with self._open() as container, closing(RtspConnection(container, self, backoff)) as connection:
+        with (
+            self._open() as container,
+            closing(RtspConnection(container, self.name, self.policy, backoff)) as connection,
+        ):
             connection.wait_for_picture(stopped_within)
             yield connection
 
@@ -149,7 +83,8 @@ class RtspCamera:
             with suppress(UnreachableError), self._log_in(media_types="video+audio+data") as container:
                 video_stream(container, self.name)
             raise
-        except _HandshakeError:
+        except _TransportError:
+            self._check_host_name()
             if not self._review_certificate():
                 raise
         return self._log_in()
@@ -162,7 +97,7 @@ class RtspCamera:
             try:
                 container = av.open(spelling, "r", "rtsp", options, timeout=self.policy.timeout_s)
             except av.FFmpegError as error:
-                timeout = _timeout_since(started_at, self.policy)
+                timeout = timeout_since(started_at, self.policy)
                 kind, cause = (UnreachableError, timeout) if timeout else _classify(error)
                 if kind is not _LoginError:
                     break
@@ -171,6 +106,12 @@ class RtspCamera:
                 return container
         # This is raised outside the handler, so that PyAV's error, which holds the password, is not chained.
         raise kind(f"{self.name}: the camera cannot be opened: {cause}")
+
+    def _check_host_name(self) -> None:
+        try:
+            socket.getaddrinfo(*self._url.endpoint)
+        except OSError, UnicodeError:
+            raise UnreachableError(f"{self.name}: the camera's host name cannot be resolved") from None
 
     def _review_certificate(self) -> bool:
         """After a failed handshake, raise if the certificate is at fault. Return whether to try again."""
@@ -201,8 +142,8 @@ class _RefusedError(UnreachableError):
     """The camera answered a request with an error that says little."""
 
 
-class _HandshakeError(UnreachableError):
-    """FFmpeg reported an I/O error, which is all that it says of a failed TLS handshake."""
+class _TransportError(UnreachableError):
+    """FFmpeg reported an I/O error, as it does for an unknown host or a failed TLS handshake."""
 
 
 def _classify(error: av.FFmpegError) -> tuple[type[InputError], str]:
@@ -210,10 +151,4 @@ def _classify(error: av.FFmpegError) -> tuple[type[InputError], str]:
         return _LoginError, f"{error.strerror}; check the user name and the password"
     if isinstance(error, av.HTTPServerError | av.HTTPBadRequestError | av.HTTPOtherClientError):
         return _RefusedError, str(error.strerror)
-    return _HandshakeError if error.errno == EIO else UnreachableError, str(error.strerror)
-
-
-def _timeout_since(started_at: float, policy: ReconnectPolicy) -> str | None:
-    """Describe the timeout, if there was one. FFmpeg reports it as whichever step it cut short."""
-    timed_out = time.monotonic() - started_at >= policy.timeout_s
-    return f"it sent nothing for {policy.timeout_s:g} s" if timed_out else None
+    return _TransportError if error.errno == EIO else UnreachableError, str(error.strerror)
