@@ -1,5 +1,6 @@
 """The Helm chart against a real Kubernetes API server, and the other files for deploying."""
 
+import base64
 import json
 import os
 import re
@@ -15,7 +16,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 import facesr
+from facesr.core.errors import SettingsError
 from facesr.serve.ray import environment
+from facesr.serve.settings import ServiceSettings
 from loadtest.processes import free_port, running, wait_for
 
 EVERYTHING = Path(__file__).with_name("values-everything.yaml")
@@ -166,6 +169,20 @@ def test_only_the_gateways_ports_are_open_to_all(program):
     assert selected(resources["Service", "facesr"]["spec"]["selector"]) == {"gateway"}
 
 
+def test_the_chart_never_serves_without_a_token(program, monkeypatch):
+    """The chart makes a token. If a Secret of the user's own turns out empty, the service does not start."""
+    from facesr.serve.app import build
+
+    resources = render(program("helm"))
+    config = yaml.safe_load(resources["RayService", "facesr"]["spec"]["serveConfigV2"])
+    tokens = base64.b64decode(resources["Secret", "facesr-tokens"]["data"]["tokens"]).decode()
+    monkeypatch.setenv("FACESR_TOKENS", "\n")
+
+    assert list(ServiceSettings.of(tokens=tokens).owners.values()) == ["admin"]
+    with pytest.raises(SettingsError, match="needs API tokens"):
+        build(config["applications"][0]["args"])
+
+
 def test_versions_and_rays_environment_agree():
     chart, values = (yaml.safe_load((CHART / name).read_text()) for name in ("Chart.yaml", "values.yaml"))
     given = yaml.safe_load((CHART / "files" / "ray-environment.yaml").read_text()) | {
@@ -199,6 +216,8 @@ def test_the_compose_file_is_valid_and_stays_on_loopback(program):
 
     composed = subprocess.check_output(command, env={"FACESR_TOKENS": "a:b", "GRAFANA_PASSWORD": "c"})
 
+    tokenless = subprocess.run(command, env={"GRAFANA_PASSWORD": "c"}, capture_output=True, text=True)
+    assert (tokenless.returncode, "FACESR_TOKENS" in tokenless.stderr) == (1, True)
     services = yaml.safe_load(composed)["services"].values()
     assert {port["host_ip"] for service in services for port in service.get("ports", [])} == {"127.0.0.1"}
     bound = [

@@ -1,5 +1,6 @@
 """The service's settings, and the files that are generated."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,14 @@ def test_unsafe_settings_are_refused_and_no_token_is_shown(values, words):
         ServiceSettings.of(**values)
 
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_docs_list_every_setting():
+    documented = (ROOT / "docs" / "serving.md").read_text()
+
+    assert [
+        name for name in ServiceSettings.model_fields if not re.search(rf"`{name}(`|__)", documented)
+    ] == []
 
 
 def test_b4_is_the_default_detector_only_with_triton():
