@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import torch
 import typer
 
 from facesr.cli.output import print_table
 from facesr.core.arrays import Floats, Indices
-from facesr.identity.reid import CROP_PX, ReidEncoder
+from facesr.identity.reid import ReidEncoder
 from facesr.models.local import compile_for_cpu
-from facesr.research.training.data.faces import MARGIN, SIDE_PX
-from facesr.research.training.data.reid_views import PackedCrops
+from facesr.research.training.data.reid_packing import MARGIN, PackedCrops
+from facesr.research.training.data.reid_views import aligned
 from facesr.research.training.data.shards import VALIDATION, read_shards
-from facesr.research.training.identity_teacher import IdentityTeacher
+from facesr.research.training.networks.edgeface import load_edgeface
 from facesr.research.training.reid_validation import pair_cosines, repeated_people, true_accept_rate, views
 
 SIZES_PX = (None, 64, 32, 24, 16, 12)
@@ -30,7 +31,7 @@ def main(
 ) -> None:
     """Score verification, the quality and the face score."""
     crops, encoder = PackedCrops.read(read_shards(pack / VALIDATION)), ReidEncoder(model)
-    models: dict[str, Embed] = {model: lambda rows, size: encoder(views(crops, rows, size)).embedding}
+    models: dict[str, Embed] = {model: lambda rows, size: encoder(views(crops.pixels[rows], size)).embedding}
     if embedder:
         models[str(embedder)] = _embedder(crops, embedder)
     if edgeface:
@@ -49,17 +50,23 @@ def main(
 def _embedder(crops: PackedCrops, path: Path, margin: float = 1.15) -> Embed:
     compiled = compile_for_cpu(path)[0]
     return lambda rows, size: np.vstack(
-        [compiled(it[None].copy())[0] for it in views(crops, rows, size, margin)]
+        [compiled(it[None].copy())[0] for it in views(crops.pixels[rows], size, margin)]
     )
 
 
 def _teacher(crops: PackedCrops, path: Path, margin: float = 1.15) -> Embed:
     """The teacher is aligned by the landmarks of the sharp picture, which favours it."""
-    teacher = IdentityTeacher(path)
-    landmarks = (crops.landmarks / SIDE_PX - 0.5) * MARGIN / margin * CROP_PX + CROP_PX / 2
-    return lambda rows, size: np.stack(
-        [teacher(*pair) for pair in zip(views(crops, rows, size, margin), landmarks[rows], strict=True)]
-    )
+    teacher = load_edgeface(path)
+    landmarks = torch.view_as_complex(torch.from_numpy(crops.landmarks * MARGIN / margin))
+
+    def embed(rows: Indices, size_px: int | None) -> Floats:
+        pictures = torch.tensor(np.stack(views(crops.pixels[rows], size_px, margin))).permute(0, 3, 1, 2)
+        faces = aligned(pictures.float(), landmarks[rows])
+        return torch.nn.functional.normalize(
+            torch.cat([teacher(few) for few in torch.split(faces, 32)])
+        ).numpy()
+
+    return embed
 
 
 def _verification(crops: PackedCrops, rows: Indices, embed: Embed) -> dict[str, object]:
@@ -72,7 +79,7 @@ def _verification(crops: PackedCrops, rows: Indices, embed: Embed) -> dict[str, 
 
 
 def _by_quality(crops: PackedCrops, rows: Indices, encoder: ReidEncoder) -> list[dict[str, object]]:
-    described = [encoder(views(crops, rows, size)) for size in SIZES_PX]
+    described = [encoder(views(crops.pixels[rows], size)) for size in SIZES_PX]
     people, count = crops.person[rows], len(described)
     cosines = np.vstack([it.embedding @ described[0].embedding.T for it in described])
     quality = np.concatenate([it.quality for it in described])
@@ -93,12 +100,12 @@ def _by_quality(crops: PackedCrops, rows: Indices, encoder: ReidEncoder) -> list
 
 def _face_scores(crops: PackedCrops, encoder: ReidEncoder) -> list[dict[str, object]]:
     kinds = {
-        "faces with an embedding": crops.embedded,
-        "small or poor faces": crops.is_face & ~crops.embedded,
+        "identifiable faces": crops.identifiable,
+        "small or poor faces": crops.is_face & ~crops.identifiable,
         "the detector's false alarms": crops.false_alarm,
         "random background": ~crops.is_face & ~crops.false_alarm,
     }
-    scores = {kind: encoder(views(crops, np.flatnonzero(rows))).face_score for kind, rows in kinds.items()}
+    scores = {kind: encoder(views(crops.pixels[rows])).face_score for kind, rows in kinds.items()}
     return [
         {"crops": kind, "count": len(score), "share": f"{np.mean(score >= 0.5):.1%}"}
         for kind, score in scores.items()

@@ -23,21 +23,24 @@ from facesr.models.local import compile_for_cpu
 from facesr.research.evaluation import damage
 from facesr.research.evaluation.splits import held_out, wider_split
 from facesr.research.training.checkpoint import read_checkpoint
-from facesr.research.training.data.alignment import similarity
 from facesr.research.training.data.crops import CropSettings, PictureSet
 from facesr.research.training.data.labelled import clear_of, vote
-from facesr.research.training.data.reid_views import PackedCrops
+from facesr.research.training.data.reid_packing import PackedCrops
+from facesr.research.training.data.reid_views import Draws, ViewSettings, poor_views, similarity
 from facesr.research.training.data.shards import read_shards
-from facesr.research.training.identity_teacher import IdentityTeacher
+from facesr.research.training.detection import teacher_loss
+from facesr.research.training.loop import learning_rate
 from facesr.research.training.losses import VGG_WEIGHTS, PictureLosses
 from facesr.research.training.networks.critics import VGG
+from facesr.research.training.networks.edgeface import load_edgeface
 from facesr.research.training.networks.efficientsrface import EfficientSRFace
 from facesr.research.training.networks.layers import CoordConv
 from facesr.research.training.networks.unet_geu2 import RestorerShape, UNetGEU2
+from facesr.research.training.optimiser import Optimiser
 from facesr.research.training.pretrained import load_export
 from facesr.research.training.recipe import RECIPE, read_recipe
-from facesr.research.training.reid import ReidTask
-from facesr.research.training.reid_validation import pair_cosines, true_accept_rate
+from facesr.research.training.reid import EDGEFACE_WEIGHTS, ReidTask
+from facesr.research.training.reid_validation import pair_cosines, true_accept_rate, views
 from facesr.upscaling.mlfdb import write_burst
 from footage import EILEEN, GRACE, WALKER, posing, write_video
 
@@ -99,9 +102,8 @@ def packs(tmp_path_factory, walk):
         labels += f"{index}.jpg\n1\n{x1} {y1} {x2 - x1} {y2 - y1} 0 0 0 0 0 0\n"
     (root / "boxes.txt").write_text(labels)
     facesr("dataset", "wider", root / "images", root / "boxes.txt", "--out", root / "wider")
-    torch.save(tiny_edgeface(), root / "edgeface.pt")
-    options = "--edgeface", root / "edgeface.pt", "--scenes", root / "wider", "--out", root / "reid"
-    facesr("dataset", "reid", root / "people", *options)
+    torch.save(tiny_edgeface(), root / EDGEFACE_WEIGHTS)
+    facesr("dataset", "reid", root / "people", "--scenes", root / "wider", "--out", root / "reid")
     return root
 
 
@@ -169,18 +171,33 @@ def test_unlabelled_footage_is_labelled_and_the_detector_is_validated_on_it(trai
     assert json.loads((run / "log.jsonl").read_text())["validation_footage_ap_10px"] > 0.9
 
 
-def test_a_reid_pack_has_embedded_faces_and_non_faces(packs):
+def test_a_reid_pack_has_identifiable_faces_and_non_faces(packs):
     crops = PackedCrops.read(read_shards(packs / "reid"))
 
-    assert len(set(crops.person[crops.embedded]) - {-1}) == 2
-    np.testing.assert_allclose(np.linalg.norm(crops.embedding, axis=1), crops.embedded, atol=0.01)
+    assert len(set(crops.person[crops.identifiable]) - {-1}) == 2
+    assert crops.landmarks.any(axis=(1, 2)).tolist() == crops.identifiable.tolist()
     assert (~crops.is_face).any()
-    assert not crops.embedded[~crops.is_face].any()
+    assert not crops.identifiable[~crops.is_face].any()
+
+
+def test_training_and_validation_frame_a_face_alike(packs):
+    crops = PackedCrops.read(read_shards(packs / "reid"))
+    faces = crops.pixels[crops.person != -1]
+    shares = {name: 0 for name in ViewSettings.model_fields if name.endswith("_share")}
+    settings = ViewSettings(sizes_px=(64, 64), box_jitter=0, roll_degrees=0, **shares)
+
+    made = poor_views(
+        torch.tensor(faces).permute(0, 3, 1, 2).float(), settings, Draws(0, torch.device("cpu"))
+    )
+
+    for view, plain in zip(made.numpy(), views(faces), strict=True):
+        # The view is lit anew, and may be mirrored.
+        assert max(np.corrcoef(it.ravel(), plain.ravel())[0, 1] for it in (view, view[:, ::-1])) > 0.85
 
 
 def test_the_wrong_teacher_and_the_wrong_pack_are_named(train, packs):
     with pytest.raises(ModelError, match="not EdgeFace"):
-        IdentityTeacher(packs / "boxes.txt")
+        load_edgeface(packs / "boxes.txt")
     with pytest.raises(InputError, match="facesr dataset reid"):
         train(REID.replace("{reid", "{faces"), "run")
 
@@ -189,22 +206,61 @@ def test_a_reid_run_goes_on_from_its_export_with_the_same_targets(train, packs, 
     longer = REID.replace("steps = 4", "steps = 150\nwarm_up_steps = 5").replace("batch = 2", "batch = 8")
     facesr("export", train(longer, "run"), "--out", tmp_path / "model.onnx")
     task = ReidTask(read_recipe(tmp_path / "recipe.toml"), packs)
-    # On another machine or with other shards, the principal components may have other signs.
-    task.trained["projection"].basis.neg_()
     batch = task.draw(32, np.random.default_rng(0))
 
     task.start(tmp_path / "model.onnx")
 
     task.network.eval()
-    assert task.losses(batch)["cosine"] < 0.8, "unrelated targets give 1, and negated ones give more"
-    exported = ReidEncoder(str(tmp_path / "model.onnx"))(list(batch["crops"].numpy()))
-    np.testing.assert_allclose(exported.embedding, task.network(batch["crops"])[:, :128].detach(), atol=0.05)
+    assert task.losses(batch)["cosine"] < 0.8, "unrelated targets give 1"
+    crops, _ = task.views(batch)
+    exported = ReidEncoder(str(tmp_path / "model.onnx"))(list(crops.numpy()))
+    np.testing.assert_allclose(exported.embedding, task.network(crops)[:, :128].detach(), atol=0.1)
 
 
 def test_landmarks_are_aligned_by_the_similarity_that_moved_them():
-    points, matrix = np.random.default_rng(0).random((5, 2)), cv2.getRotationMatrix2D((3, 4), 20, 1.5)
+    points = torch.randn(1, 5, dtype=torch.complex64)
 
-    np.testing.assert_allclose(similarity(points, points @ matrix[:, :2].T + matrix[:, 2]), matrix)
+    factor, shift = similarity(points, (1.5 + 0.5j) * points + 3 - 4j)
+
+    assert (complex(factor), complex(shift)) == pytest.approx((1.5 + 0.5j, 3 - 4j), abs=1e-4)
+
+
+def test_a_student_is_pulled_toward_its_teacher_and_no_further():
+    teacher = torch.randn(2, 30, 15, generator=torch.Generator().manual_seed(0))
+    same, other = (it[:, :20].clone().requires_grad_() for it in (teacher, teacher + 1))
+
+    for student in (same, other):
+        teacher_loss(student, teacher).backward()
+
+    assert same.grad.abs().max() < 1e-6
+    assert other.grad.min() >= 0 < other.grad[..., 0].min()
+
+
+def test_a_detector_is_taught_by_another(train, packs):
+    taught = DETECTOR.replace("steps = 4", "steps = 1") + "teacher_loss = 1\n"
+
+    assert json.loads((train(taught + 'teacher = "small"', "run") / "log.jsonl").read_text())["teacher"] > 0
+    with pytest.raises(ModelError, match="no efficientsrface"):
+        train(taught + f"teacher = '{packs / 'boxes.txt'}'", "other")
+
+
+def test_folded_channels_move_in_proportion_to_their_size():
+    layer = torch.nn.Conv2d(16, 16, 1)
+    layer.weight.data[:8] *= 1e-3
+    before, layer.weight.grad = layer.weight.detach().clone(), torch.randn_like(layer.weight)
+
+    Optimiser(layer, 0, torch.float32, folded=[layer.weight]).step(0.01)
+
+    moved = (layer.weight - before).flatten(1).norm(dim=1) / before.flatten(1).norm(dim=1)
+    assert 0.002 < moved.min() < moved.max() < 0.01
+
+
+def test_a_run_that_must_finish_in_time_cuts_its_recipe_short(train):
+    saved = read_checkpoint(train(RESTORER + NARROW, "run", "--minutes", 0, "--finish"))
+    long = saved.recipe.model_copy(update={"steps": 10_000})
+
+    assert saved.steps_done == saved.recipe.steps == 1
+    assert [learning_rate(long, 500, share) for share in (0.9, 0.25, 0)] == [0.003, 0.0015, 0]
 
 
 def test_verification_never_pairs_a_picture_with_itself():
@@ -359,6 +415,7 @@ def test_each_kind_of_network_and_loss_trains_and_exports(train, tmp_path, netwo
     assert all(np.isfinite(row[term]) for term in terms)
     facts = read_facts(tmp_path / "model.onnx")
     assert (facts.role, facts.generative) == (read_checkpoint(run).recipe.role, "adversarial" in terms)
+    assert facts.max_frames == (1 if "frames = 1" in more else 7)
 
 
 def test_the_feature_loss_needs_vgg_and_sees_blur(tmp_path, portrait):

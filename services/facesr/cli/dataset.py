@@ -153,10 +153,6 @@ def faces(
 def reid(
     people: Annotated[list[Path], _folder("Each holds a portrait, or a folder of them, for each person.")],
     out: Out,
-    edgeface: Annotated[
-        Path,
-        typer.Option(description="The teacher: EdgeFace's edgeface_xs_q.pt.", exists=True, dir_okay=False),
-    ],
     scenes: Annotated[
         list[Path],
         typer.Option(
@@ -167,19 +163,18 @@ def reid(
     ],
     files: Annotated[int, typer.Option(ge=1, description="The most files to use of one person.")] = 20,
 ) -> None:
-    """Pack faces and non-faces for the re-identification network. Needs the `train` extra."""
+    """Pack faces and non-faces for the re-identification network."""
     from facesr.research.training.data.people import split_people
     from facesr.research.training.data.reid_packing import portrait_crops, scene_crops, stacked
     from facesr.research.training.data.shards import VALIDATION, read_shards, read_validation, write_shards
-    from facesr.research.training.identity_teacher import IdentityTeacher
 
-    embed, find_faces = IdentityTeacher(edgeface), _detector()
+    find_faces = _detector()
     splits = [split_people(folder) for folder in people]
     for part, (folder, read) in enumerate([(out, read_shards), (out / VALIDATION, read_validation)]):
         chosen = [person for split in splits for person in split[part]]
         crops = chain(
-            scene_crops(chain.from_iterable(map(read, scenes)), embed),
-            portrait_crops(tracked("Packing", chosen), find_faces, embed, files),
+            scene_crops(chain.from_iterable(map(read, scenes))),
+            portrait_crops(tracked("Packing", chosen), find_faces, files),
         )
         print(f"{counted(write_shards(stacked(crops), folder), 'stack')} of crops in {folder}")
 

@@ -14,6 +14,9 @@ def train(
     minutes: Annotated[float, typer.Option(ge=0, description="Save and stop after this long.")] = float(
         "inf"
     ),
+    finish: Annotated[
+        bool, typer.Option("--finish", description="Cut the recipe short so that it ends within --minutes.")
+    ] = False,
     workers: Annotated[int, typer.Option(ge=0, description="Processes that prepare batches.")] = 0,
 ) -> None:
     """Train a recipe's network. Needs the `train` extra."""
@@ -24,5 +27,7 @@ def train(
         print("  ".join(f"{name} {value}" for name, value in row.items()), flush=True)
 
     plan = read_recipe(recipe)
-    done = loop.train(plan, data, out, start_from=start_from, minutes=minutes, workers=workers, on_log=show)
+    done = loop.train(
+        plan, data, out, start_from=start_from, minutes=minutes, finish=finish, workers=workers, on_log=show
+    )
     print(f"{done} of {plan.steps} steps done; the checkpoint is in {out}")

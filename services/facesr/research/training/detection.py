@@ -1,5 +1,6 @@
 """Trains the detector: anchor assignment and losses."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,14 @@ from torch.nn import functional
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Indices
 from facesr.models import anchors
+from facesr.models.catalogue import find_model
 from facesr.research.training.calibration import input_ranges
 from facesr.research.training.data.crops import CROP_PX, PictureSet, draw_crop
 from facesr.research.training.data.shards import read_shards, read_validation
 from facesr.research.training.detection_validation import average_precisions
 from facesr.research.training.networks.efficientsrface import EfficientSRFace
 from facesr.research.training.networks.rcan import rcan
-from facesr.research.training.pretrained import load_export, load_timm
+from facesr.research.training.pretrained import load_export, load_timm, stated_recipe
 from facesr.research.training.recipe import DetectorRecipe
 from facesr.research.training.task import Batch, Task
 
@@ -61,6 +63,26 @@ def _iou(first: Tensor, second: Tensor) -> Tensor:
     return shared / (4 * half.prod(dim=1) + 4 * other.prod(dim=1) - shared)
 
 
+def teacher_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """Return how far (n, anchors, 15) predictions are from a teacher's, which may have more levels."""
+    teacher = teacher[:, : student.shape[1]]
+    logits, scores = student[..., 0], teacher[..., 0].sigmoid()
+    focal = functional.binary_cross_entropy_with_logits(logits, scores, reduction="none")
+    focal = focal * (logits.sigmoid() - scores).abs()
+    # The teacher's boxes mean something only where it sees a face.
+    weights = scores.square() * (scores > 0.25)
+    errors = functional.smooth_l1_loss(student[..., 1:], teacher[..., 1:], reduction="none", beta=0.05)
+    offsets = errors[..., :4].sum(dim=2) + 0.15 * errors[..., 4:].sum(dim=2)
+    return (0.5 * focal.sum() + (weights * offsets).sum()) / weights.sum().clamp(min=1)
+
+
+def _load_teacher(choice: str) -> EfficientSRFace:
+    path = find_model("detector", choice).path
+    network = DetectorRecipe.model_validate_json(stated_recipe(path, "efficientsrface")).build()
+    load_export(network, path)
+    return network.eval().requires_grad_(False)
+
+
 class _WithBranch(nn.Module):
     def __init__(self, network: EfficientSRFace, branch: nn.Module | None) -> None:
         super().__init__()
@@ -83,6 +105,15 @@ class DetectionTask(Task):
         branch = rcan(recipe.shape.neck_widths[0]) if recipe.phi else None
         self.network, self.trained = network, _WithBranch(network, branch)
         self._backbone = network.backbone
+        self._teacher = _load_teacher(recipe.teacher) if recipe.teacher_loss else None
+
+    def move_to(self, device: torch.device) -> None:
+        super().move_to(device)
+        if self._teacher:
+            self._teacher.to(device).to(memory_format=torch.channels_last)
+
+    def folded(self) -> Iterable[Tensor]:
+        return self._backbone.parameters() if self._backbone else ()
 
     def start(self, export: Path | None) -> None:
         loaded = load_export(self.network, export) if export else set()
@@ -141,13 +172,19 @@ class DetectionTask(Task):
         if rebuilt is not None:
             sharp = batch["sharp"].permute(0, 3, 1, 2) / 127.5 - 1
             terms["rcan"] = self._recipe.phi * functional.l1_loss(rebuilt.float(), sharp)
+        if self._teacher:
+            taught = batch["images"][:: self._recipe.teacher_one_in]
+            difference = teacher_loss(
+                predictions[:: self._recipe.teacher_one_in].float(), self._teacher(taught).float()
+            )
+            terms["teacher"] = self._recipe.teacher_loss * difference
         return terms
 
     def validate(self) -> dict[str, float]:
         return {
             f"{pack}_{name}": value
             for pack, pictures in self._held_out.items()
-            for name, value in average_precisions(self.network, pictures).items()
+            for name, value in average_precisions(self.network, self._recipe.facts(), pictures).items()
         }
 
     def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:

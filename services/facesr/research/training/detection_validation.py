@@ -13,6 +13,7 @@ from torch import nn
 from facesr.core import boxes
 from facesr.detection.detector import Detector
 from facesr.models.catalogue import Model
+from facesr.models.facts import ModelFacts
 from facesr.research.evaluation.wider import Truth, average_precision
 from facesr.research.training.data.shards import Record
 
@@ -25,8 +26,8 @@ class _TorchRuntime:
     processor = None
     description = "torch"
 
-    def __init__(self, network: nn.Module) -> None:
-        self._network = network
+    def __init__(self, network: nn.Module, facts: ModelFacts) -> None:
+        self._network, self.facts = network, facts
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
         images = torch.tensor(inputs["images"], device=next(self._network.parameters()).device)
@@ -34,10 +35,14 @@ class _TorchRuntime:
 
 
 def average_precisions(
-    network: nn.Module, pictures: Sequence[Record], sizes_px: Sequence[int] = (10, 24), min_score: float = 0.1
+    network: nn.Module,
+    facts: ModelFacts,
+    pictures: Sequence[Record],
+    sizes_px: Sequence[int] = (10, 24),
+    min_score: float = 0.1,
 ) -> dict[str, float]:
     """Return the average precision, by WIDER's protocol, on the faces of each size and larger."""
-    detector, results = Detector(_TorchRuntime(network)), []
+    detector, results = Detector(_TorchRuntime(network, facts)), []
     for picture in pictures:
         rgb = np.asarray(cv2.imdecode(picture["jpeg"], cv2.IMREAD_COLOR_RGB))
         # The protocol needs a box in every picture, so each gets an empty one that does not count.

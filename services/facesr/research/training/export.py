@@ -13,10 +13,10 @@ from onnx import helper, numpy_helper
 from facesr.core.bursts import MAX_FRAMES
 from facesr.files import check_new
 from facesr.identity.reid import CROP_PX
-from facesr.models.catalogue import DESCRIBED, GENERATIVE, INPUTS, OUTPUT, RANGES
+from facesr.models.catalogue import DESCRIBED, FACTS, GENERATIVE, INPUTS, OUTPUT, RANGES
 from facesr.research.training.checkpoint import read_checkpoint
 from facesr.research.training.networks.embedder import FACE_PX
-from facesr.research.training.recipe import EnhancerRecipe, PictureRecipe, Recipe
+from facesr.research.training.recipe import EnhancerRecipe, Recipe
 
 _PICTURES = {0: "batch", 1: "height", 2: "width"}
 _AXES = {
@@ -83,7 +83,9 @@ def export(run: Path, out: Path) -> None:
     metadata = {"recipe": saved.recipe.model_dump_json(), "steps_done": str(saved.steps_done)}
     if saved.ranges:
         metadata[RANGES] = json.dumps(saved.ranges)
-    if isinstance(saved.recipe, PictureRecipe) and saved.recipe.adversarial_loss:
+    facts = saved.recipe.facts()
+    metadata[FACTS] = facts.model_dump_json(exclude_unset=True)
+    if facts.generative:
         metadata[GENERATIVE] = "yes"
     helper.set_model_props(model, metadata)
     onnx.checker.check_model(model)

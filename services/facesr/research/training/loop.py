@@ -2,12 +2,12 @@
 
 import json
 import time
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from facesr.core.errors import OutputError
@@ -23,8 +23,8 @@ from facesr.research.training.restoration import RestorationTask
 from facesr.research.training.task import Batch, Task
 
 
-def learning_rate(recipe: Recipe, step: int) -> float:
-    falling = (recipe.steps - step) / (recipe.decay_share * recipe.steps)
+def learning_rate(recipe: Recipe, step: int, time_left_share: float = 1) -> float:
+    falling = min(1 - step / recipe.steps, max(time_left_share, 0)) / recipe.decay_share
     return recipe.learning_rate * min(1, (step + 1) / recipe.warm_up_steps, falling)
 
 
@@ -45,6 +45,7 @@ def train(
     *,
     start_from: Path | None = None,
     minutes: float = float("inf"),
+    finish: bool = False,
     workers: int = 0,
     on_log: Callable[[dict[str, float]], None] = lambda _: None,
     log_every: int = 100,
@@ -54,8 +55,9 @@ def train(
     """Train until the recipe's last step or for `minutes`, and return the steps done so far.
 
     A run folder that holds a checkpoint is resumed. `start_from` is an exported model whose
-    weights a new run begins with. `log_every` and `validate_every` are in steps, and the second is a
-    multiple of the first.
+    weights a new run begins with. With `finish`, the rate reaches zero by the end of `minutes`, and the
+    recipe is cut to the steps that fitted. `log_every` and `validate_every` are in steps, and the second
+    is a multiple of the first.
     """
     deadline = time.monotonic() + 60 * minutes
     saved = read_checkpoint(run) if (run / CHECKPOINT).exists() else None
@@ -65,10 +67,10 @@ def train(
     torch.manual_seed(recipe.seed)
     task = _task(recipe, data)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    model = task.trained.to(device).to(memory_format=torch.channels_last)
-    optimiser = Optimiser(
-        model, recipe.weight_decay, torch.bfloat16 if _has_bfloat16(device) else torch.float32
-    )
+    task.move_to(device)
+    model = task.trained
+    precision = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    optimiser = Optimiser(model, recipe.weight_decay, precision, task.folded())
     if saved and saved.trained.keys() != model.state_dict().keys():
         raise OutputError(f"{run} holds a run with other layers or losses; export it, and use --start-from")
     if saved:
@@ -81,34 +83,43 @@ def train(
 
     done = saved.steps_done if saved else 0
     steps = range(done, recipe.steps)
-    batches = DataLoader(_Batches(task, recipe), batch_size=None, sampler=steps, num_workers=workers)
-    totals: Counter[str] = Counter()
+    batches = DataLoader(
+        _Batches(task, recipe),
+        batch_size=None,
+        sampler=steps,
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+    )
+    totals: dict[str, Tensor] = {}
     logged, logged_at = done, time.monotonic()
-    saved_at = logged_at
+    started_at = saved_at = now = logged_at
     for drawn in batches:
-        batch = {name: value.to(device) for name, value in drawn.items()}
+        batch = {name: value.to(device, non_blocking=True) for name, value in drawn.items()}
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             terms = task.losses(batch)
         model.zero_grad()
         torch.autograd.backward(list(terms.values()))
         torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0, error_if_nonfinite=True)
-        optimiser.step(learning_rate(recipe, done))
+        time_left_share = 1 - (now - started_at) / max(deadline - started_at, 1e-3) if finish else 1
+        optimiser.step(learning_rate(recipe, done, time_left_share))
         done += 1
-        totals.update({name: value.item() for name, value in terms.items()})
+        totals = {name: value.detach() + totals.get(name, 0) for name, value in terms.items()}
 
         now = time.monotonic()
         last = done == recipe.steps or now > deadline
+        if last and finish:
+            recipe = recipe.model_copy(update={"steps": done})
         if last or done % log_every == 0:
             step_s = (now - logged_at) / (done - logged)
             row = {"step": done, "samples_per_s": round(recipe.batch / step_s, 1)}
             row["minutes_left"] = round((recipe.steps - done) * step_s / 60, 1)
-            row |= {name: round(total / (done - logged), 5) for name, total in totals.items()}
+            row |= {name: round(total.item() / (done - logged), 5) for name, total in totals.items()}
             if last or done % validate_every == 0:
                 row |= _validation_scores(task)
             with (run / LOG).open("a") as log:
                 print(json.dumps(row), file=log)
             on_log(row)
-            totals, logged, logged_at = Counter(), done, now
+            totals, logged, logged_at = {}, done, now
         if last or now - saved_at > save_every_s:
             write_checkpoint(run, recipe, done, task, optimiser, batch)
             draw_curves(run)

@@ -1,5 +1,6 @@
 """Loads pretrained weights: timm's checkpoints, and facesr's own exports."""
 
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -19,6 +20,17 @@ def load_timm(load: Callable[[Mapping[str, Tensor]], None], path: Path, name: st
         load(load_file(path))
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise ModelError(f"{path} must be the model.safetensors of timm/{name} on Hugging Face") from error
+
+
+def stated_recipe(onnx_path: Path, network: str) -> str:
+    """Return the recipe, as JSON, of an export of this kind of network."""
+    try:
+        recipe = {entry.key: entry.value for entry in onnx.load(onnx_path).metadata_props}["recipe"]
+        if json.loads(recipe)["network"] == network:
+            return str(recipe)
+    except OSError, DecodeError, KeyError, ValueError:
+        pass
+    raise ModelError(f"{onnx_path} is no {network} from `facesr export`")
 
 
 @torch.no_grad()

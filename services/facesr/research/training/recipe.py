@@ -21,8 +21,10 @@ from torch import nn
 from facesr.core.bursts import MAX_FRAMES
 from facesr.core.errors import SettingsError
 from facesr.models.catalogue import Role
+from facesr.models.facts import ModelFacts, Pyramid
+from facesr.models.shapes import LARGE_CANVASES
 from facesr.research.training.data.crops import CropSettings
-from facesr.research.training.data.reid_views import ViewSettings
+from facesr.research.training.data.reid_views import SynthesisSettings, ViewSettings
 from facesr.research.training.networks import upscalers
 from facesr.research.training.networks.efficientnet import STAGES
 from facesr.research.training.networks.efficientsrface import DetectorShape, EfficientSRFace
@@ -55,6 +57,10 @@ class _Recipe(BaseModel):
     @abstractmethod
     def build(self) -> nn.Module: ...
 
+    def facts(self) -> ModelFacts:
+        """Return what the export says of itself."""
+        return ModelFacts(role=self.role, generative=False)
+
 
 class DetectorRecipe(_Recipe):
     role = "detector"
@@ -71,9 +77,19 @@ class DetectorRecipe(_Recipe):
     crops: CropSettings = CropSettings()
     frozen_stages: int = Field(default=STAGES, ge=0, le=STAGES)
     """B4's first stages keep their ImageNet weights. Training them all is several times slower."""
+    teacher_loss: NonNegativeFloat = 0
+    """The weight of matching another detector's output at every anchor, labelled or not."""
+    teacher: str = "b4"
+    """That detector is a shipped one, or the path of an export."""
+    teacher_one_in: PositiveInt = 2
+    """B4 costs several times as much as the small detector, so it sees only one crop in this many."""
 
     def build(self) -> EfficientSRFace:
         return EfficientSRFace(self.shape)
+
+    def facts(self) -> ModelFacts:
+        finer = Pyramid(step=2, max_face_px=700, tile_px=LARGE_CANVASES[-1][0])
+        return ModelFacts(role=self.role, generative=False, pyramid=finer if self.shape.b4 else Pyramid())
 
 
 class EmbedderRecipe(_Recipe):
@@ -98,16 +114,13 @@ class ReidRecipe(_Recipe):
     shape: ReidShape = ReidShape()
     views: ViewSettings = ViewSettings()
     non_face_share: float = Field(default=0.08, ge=0, lt=0.5)
-    """Half of these samples are the detector's false alarms, and half are random background."""
+    """Half of these views are the detector's false alarms, and half are random background."""
     small_face_share: float = Field(default=0.04, ge=0, lt=0.5)
     """These samples are faces that were too poor for the teacher. They train only the face score."""
-    morph_share: Share = 0.15
-    """How often a face is blended with another, to make a person who is not in the data."""
+    synthesis: SynthesisSettings = SynthesisSettings()
     ranking_loss: NonNegativeFloat = 0.1
     ranking_scale: PositiveFloat = 16
     """The ranking loss's logits are cosines times this."""
-    ranked_faces: PositiveInt = 2048
-    """The ranking loss compares each view with this many random faces, and with its batch."""
     quality_loss: NonNegativeFloat = 0.5
     face_score_loss: NonNegativeFloat = 0.5
 
@@ -126,6 +139,9 @@ class PictureRecipe(_Recipe):
     embedder: str = "faceloss"
     """FaceLoss's embedder is a shipped one, or the path of an export."""
     adversarial_loss: NonNegativeFloat = 0
+
+    def facts(self) -> ModelFacts:
+        return ModelFacts(role=self.role, generative=self.adversarial_loss > 0)
 
 
 class BurstRecipe(PictureRecipe):
@@ -147,6 +163,9 @@ class RestorerRecipe(BurstRecipe):
 
     def build(self) -> UNetGEU2:
         return UNetGEU2(self.shape)
+
+    def facts(self) -> ModelFacts:
+        return ModelFacts(role=self.role, generative=False, max_frames=self.frames)
 
 
 class UpscalerRecipe(BurstRecipe):

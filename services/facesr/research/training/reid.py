@@ -9,17 +9,28 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facesr.core.arrays import Floats, Indices, Pixels
+from facesr.core.arrays import Floats, Pixels
+from facesr.core.errors import InputError
 from facesr.identity.reid import DIMENSIONS, Descriptions
 from facesr.research.training import reid_validation
-from facesr.research.training.data.reid_views import PackedCrops, damaged, varied
+from facesr.research.training.calibration import input_ranges
+from facesr.research.training.data.reid_packing import SIDE_PX, PackedCrops
+from facesr.research.training.data.reid_views import Draws, aligned, poor_views, synthesised
 from facesr.research.training.data.shards import read_shards, read_validation
+from facesr.research.training.networks import edgeface
 from facesr.research.training.pretrained import load_export
 from facesr.research.training.recipe import ReidRecipe
 from facesr.research.training.task import Batch, Task
 
+EDGEFACE_WEIGHTS = "edgeface_xs_q.pt"
+_FITTED_FACES = 8192
+"""The targets' axes are fitted to this many faces."""
+_FACES_AT_ONCE = 128
+_UNRECOGNISABLE_PX = 8
+"""A packed crop that is shrunk to this side shows nobody in particular."""
 
-class _Projection(nn.Module):
+
+class _Targets(nn.Module):
     """Maps the teacher's embeddings to the student's: centred, then cut to their principal components.
 
     It is saved with the run, so that the targets stay the same if the run goes on with other shards.
@@ -27,127 +38,161 @@ class _Projection(nn.Module):
 
     mean: Tensor
     basis: Tensor
+    nobody: Tensor
+    """The mean embedding of unrecognisable faces, which cluster (Deng et al., 2021)."""
 
-    def __init__(self, embeddings: Tensor) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", embeddings.mean(dim=0))
-        centred = embeddings - self.mean
-        self.register_buffer(
-            "basis", torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -DIMENSIONS:].clone()
-        )
+        self.register_buffer("mean", torch.zeros(edgeface.DIMENSIONS))
+        self.register_buffer("basis", torch.zeros(edgeface.DIMENSIONS, DIMENSIONS))
+        self.register_buffer("nobody", torch.zeros(edgeface.DIMENSIONS))
+
+    def fit(self, sharp: Tensor, unrecognisable: Tensor) -> None:
+        self.mean, self.nobody = sharp.mean(dim=0), unrecognisable.mean(dim=0)
+        centred = (sharp - self.mean).cpu()
+        self.basis.copy_(torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -DIMENSIONS:])
+
+    def turn_toward(self, embeddings: Tensor, predictions: Tensor) -> None:
+        """Rotate the components to fit a trained student's axes, by orthogonal Procrustes."""
+        left, _, right = torch.linalg.svd(self(embeddings).cpu().T @ predictions)
+        self.basis.copy_(self.basis.cpu() @ left @ right)
 
     def forward(self, embeddings: Tensor) -> Tensor:
         return functional.normalize((embeddings - self.mean) @ self.basis)
 
-    def turn_toward(self, embeddings: Tensor, predictions: Tensor) -> None:
-        """Rotate the components to fit a trained student's axes, by orthogonal Procrustes."""
-        left, _, right = torch.linalg.svd(self(embeddings).T @ predictions)
-        self.basis = self.basis @ left @ right
+    def recognisability(self, embeddings: Tensor) -> Tensor:
+        """Return 1 for a face that is unlike the unrecognisable ones, down to 0 for one of them."""
+        return 1 - (embeddings @ self.nobody / self.nobody.square().sum()).clamp(0, 1)
 
 
 class ReidTask(Task):
+    """Every crop is held on the device, where the views are made and the teacher runs."""
+
     def __init__(self, recipe: ReidRecipe, data: Path) -> None:
         self._recipe = recipe
-        self._packs = [PackedCrops.read(read_shards(data / name)) for name in recipe.data]
-        self._cumulative = [np.cumsum(self._chances(pack)) for pack in self._packs]
-        self._embeddings = np.vstack([pack.embedding[pack.embedded] for pack in self._packs])
+        packs = [PackedCrops.read(read_shards(data / name)) for name in recipe.data]
+        shares = list(recipe.data.values())
+        self._faces = _cumulative([[pack.identifiable] for pack in packs], shares, [1])
+        if not self._faces[-1]:
+            raise InputError(f"the packs in {data} hold no face that is large enough for the teacher")
+        kinds = [
+            [it.is_face & ~it.identifiable, it.false_alarm, ~it.is_face & ~it.false_alarm] for it in packs
+        ]
+        kind_shares = [recipe.small_face_share, *[recipe.non_face_share / 2] * 2]
+        self._others = _cumulative(kinds, shares, kind_shares)
+        self._is_face = np.concatenate([pack.is_face for pack in packs])
+        self._pixels = torch.cat([torch.from_numpy(pack.pixels) for pack in packs])
+        self._landmarks = torch.view_as_complex(torch.cat([torch.from_numpy(it.landmarks) for it in packs]))
         held_out = list(chain.from_iterable(read_validation(data / name) for name in recipe.data))
         self._held_out = PackedCrops.read(held_out) if held_out else None
-        self._projection = _Projection(torch.from_numpy(self._embeddings))
+        self._teacher, self._targets = edgeface.load_edgeface(data / EDGEFACE_WEIGHTS), _Targets()
         self.network = recipe.build()
-        self.trained = nn.ModuleDict({"network": self.network, "projection": self._projection})
+        self.trained = nn.ModuleDict({"network": self.network, "targets": self._targets})
 
-    def _chances(self, pack: PackedCrops) -> Floats:
-        """Return each crop's chance of being drawn. A kind of crop that the pack lacks is left out."""
-        recipe = self._recipe
-        kinds = (
-            (pack.embedded, 1 - recipe.small_face_share - recipe.non_face_share),
-            (pack.is_face & ~pack.embedded, recipe.small_face_share),
-            (pack.false_alarm, recipe.non_face_share / 2),
-            (~pack.is_face & ~pack.false_alarm, recipe.non_face_share / 2),
-        )
-        chances = np.sum([rows * share / max(rows.sum(), 1) for rows, share in kinds], axis=0)
-        return np.asarray(chances / chances.sum())
+    def move_to(self, device: torch.device) -> None:
+        super().move_to(device)
+        self._teacher.move_to(device)
+        self._pixels, self._landmarks = self._pixels.to(device), self._landmarks.to(device)
 
     @torch.no_grad()
     def start(self, export: Path | None) -> None:
+        faces = np.flatnonzero(np.diff(self._faces, prepend=0))
+        rows = torch.from_numpy(np.random.default_rng(0).permutation(faces)[:_FITTED_FACES])
+        sharp, unrecognisable = [], []
+        for few in torch.split(rows, _FACES_AT_ONCE):
+            pictures, landmarks = self._pictures(few), self._landmarks[few]
+            shrunk = functional.adaptive_avg_pool2d(pictures, _UNRECOGNISABLE_PX)
+            blurred = functional.interpolate(shrunk, SIDE_PX, mode="bicubic")
+            sharp.append(self._embedded(pictures, landmarks))
+            unrecognisable.append(self._embedded(blurred, landmarks))
+        self._targets.fit(torch.cat(sharp), torch.cat(unrecognisable))
         if export:
             load_export(self.network, export)
-            pack = self._packs[0]
-            rows = np.random.default_rng(0).permutation(np.flatnonzero(pack.embedded))[: 32 * DIMENSIONS]
             self.network.eval()
-            predictions = self._described(reid_validation.views(pack, rows)).embedding
+            predictions = self._embed(reid_validation.views(self._pixels[rows].cpu().numpy()))
             self.network.train()
-            both = self.collate([{"teacher": pack.embedding[rows], "student": predictions}], on_device=True)
-            self._projection.turn_toward(both["teacher"][0], both["student"][0])
+            self._targets.turn_toward(torch.cat(sharp), torch.from_numpy(predictions))
 
     def draw(self, count: int, rng: Generator) -> Batch:
-        settings, shares = self._recipe.views, np.array(list(self._recipe.data.values()))
-        samples = [
-            self._sample(pack, rng) for pack in rng.choice(len(shares), count, p=shares / shares.sum())
-        ]
-        for group in batched(samples, settings.views_per_camera, strict=False):
-            size_px = np.exp(rng.uniform(*np.log(settings.sizes_px)))
-            for sample, view in zip(
-                group, damaged([it["crops"] for it in group], size_px, settings, rng), strict=True
-            ):
-                sample["crops"] = view
-        others = self._embeddings[rng.integers(len(self._embeddings), size=self._recipe.ranked_faces)]
-        return self.collate(samples) | {"others": torch.from_numpy(others)}
-
-    def _sample(self, pack_index: int, rng: Generator) -> dict[str, Pixels | Floats | Indices]:
-        pack, cumulative = self._packs[pack_index], self._cumulative[pack_index]
-        row, other = np.searchsorted(cumulative, rng.random(2) * cumulative[-1])
-        pixels, embedding = pack.pixels[row], pack.embedding[row]
-        if pack.embedded[row] and pack.embedded[other] and rng.random() < self._recipe.morph_share:
-            # The embedding of a morph lies between those of its two faces, so each is a new person.
-            weight = rng.uniform(0.2, 0.5)
-            pixels = pack.morphed(row, other, weight)
-            embedding = (1 - weight) * embedding + weight * pack.embedding[other]
-        return {
-            "crops": varied(pixels, pack.pixels[other], self._recipe.views, rng),
-            "embedding": embedding,
-            "embedded": pack.embedded[row],
-            "is_face": pack.is_face[row],
+        recipe = self._recipe
+        other_count = (
+            round(count * (recipe.small_face_share + recipe.non_face_share)) if self._others[-1] else 0
+        )
+        faces, others = (
+            np.searchsorted(cumulative, rng.random(size) * cumulative[-1], side="right")
+            for cumulative, size in (
+                (self._faces, max((count - other_count) // recipe.views.per_face, 1)),
+                (self._others, other_count),
+            )
+        )
+        drawn = {
+            "faces": faces,
+            "others": others,
+            "is_face": self._is_face[others],
+            "seed": rng.integers(2**62),
         }
+        return {name: torch.tensor(value) for name, value in drawn.items()}
+
+    @torch.no_grad()
+    def views(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return a batch's crops, and the teacher's embedding for each of the first ones."""
+        recipe, device = self._recipe, self._pixels.device
+        with torch.autocast(device.type, enabled=False):
+            draws, landmarks = Draws(int(batch["seed"]), device), self._landmarks[batch["faces"]]
+            faces = synthesised(self._pictures(batch["faces"]), landmarks, recipe.synthesis, draws)
+            pictures = torch.cat([*[faces] * recipe.views.per_face, self._pictures(batch["others"])])
+            crops = poor_views(pictures, recipe.views, draws)
+            return crops, self._embedded(faces, landmarks).repeat(recipe.views.per_face, 1)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        recipe, output = self._recipe, self.network(batch["crops"])
+        recipe, (crops, embeddings) = self._recipe, self.views(batch)
+        output, count = self.network(crops), len(embeddings)
         with torch.autocast(output.device.type, enabled=False):
-            predicted, quality, face = (
-                output[:, :DIMENSIONS],
-                output[:, DIMENSIONS],
-                output[:, DIMENSIONS + 1],
-            )
-            embedded, is_face = batch["embedded"].float(), batch["is_face"].float()
-            targets, count = self._projection(batch["embedding"]), embedded.sum().clamp(min=1)
+            predicted, (quality, face) = output[:count, :DIMENSIONS], output[:, DIMENSIONS:].T
+            targets = self._targets(embeddings)
             cosines = (predicted * targets).sum(dim=1)
 
             # The cosine alone settles for an average face. Ranking many faces as the teacher does keeps
             # look-alikes apart.
-            gallery = torch.cat([targets[batch["embedded"]], self._projection(batch["others"])])
+            gallery = targets[: len(batch["faces"])]
             logits, wanted = (recipe.ranking_scale * it @ gallery.T for it in (predicted, targets))
-            ranking = functional.cross_entropy(logits, wanted.softmax(dim=1), reduction="none")
+            ranking = functional.cross_entropy(logits, wanted.softmax(dim=1))
 
             # A face too small for the teacher has no known quality, and a non-face has none at all.
-            achieved, known = cosines.detach().clamp(0, 1) * embedded, embedded + 1 - is_face
+            is_face, ones = batch["is_face"].float(), torch.ones_like(cosines)
+            achieved = cosines.detach().clamp(0, 1) * self._targets.recognisability(embeddings)
+            wanted_quality, known = torch.cat([achieved, 0 * is_face]), torch.cat([ones, 1 - is_face])
             bce = functional.binary_cross_entropy_with_logits
             return {
-                "cosine": ((1 - cosines) * embedded).sum() / count,
-                "ranking": recipe.ranking_loss * (ranking * embedded).sum() / count,
-                "quality": recipe.quality_loss * bce(quality, achieved, known),
-                "face": recipe.face_score_loss * bce(face, is_face),
+                "cosine": 1 - cosines.mean(),
+                "ranking": recipe.ranking_loss * ranking,
+                "quality": recipe.quality_loss * bce(quality, wanted_quality, known),
+                "face": recipe.face_score_loss * bce(face, torch.cat([ones, is_face])),
             }
 
     def validate(self) -> dict[str, float]:
-        crops = self._held_out
-        return reid_validation.verification(crops, lambda it: self._described(it).embedding) if crops else {}
+        return reid_validation.verification(self._held_out, self._embed) if self._held_out else {}
 
-    def _described(self, crops: list[Pixels]) -> Descriptions:
-        batches = (
-            self.collate([{"crops": it} for it in few], on_device=True)
-            for few in batched(crops, 128, strict=False)
-        )
-        return Descriptions.from_output(
-            torch.cat([self.network(it["crops"]) for it in batches]).cpu().numpy()
-        )
+    def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
+        return input_ranges(self.network, self.views(batch)[0])
+
+    def _pictures(self, rows: Tensor) -> Tensor:
+        return self._pixels[rows].permute(0, 3, 1, 2).contiguous().float()
+
+    def _embedded(self, pictures: Tensor, landmarks: Tensor) -> Tensor:
+        return functional.normalize(self._teacher(aligned(pictures, landmarks)))
+
+    def _embed(self, crops: list[Pixels]) -> Floats:
+        parts = batched(crops, _FACES_AT_ONCE, strict=False)
+        rows = [self.network(torch.tensor(np.stack(few), device=self._pixels.device)) for few in parts]
+        return Descriptions.from_output(torch.cat(rows).cpu().numpy()).embedding
+
+
+def _cumulative(kinds: list[list[Floats]], pack_shares: list[float], kind_shares: list[float]) -> Floats:
+    """Return the running sum of each crop's chance. `kinds` has, for each pack, a mask of each kind."""
+    chances = [
+        pack_share
+        * sum(mask * share / max(mask.sum(), 1) for mask, share in zip(masks, kind_shares, strict=True))
+        for masks, pack_share in zip(kinds, pack_shares, strict=True)
+    ]
+    return np.cumsum(np.hstack(chances))

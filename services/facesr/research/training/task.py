@@ -30,10 +30,17 @@ class Task(ABC):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Return named, weighted terms. Their sum is minimised."""
 
+    def move_to(self, device: torch.device) -> None:
+        self.trained.to(device).to(memory_format=torch.channels_last)
+
     def start(self, export: Path | None) -> None:
         """Set a new run's first weights."""
         if export:
             load_export(self.network, export)
+
+    def folded(self) -> Iterable[Tensor]:
+        """Return the pretrained weights that have batch norm folded into them."""
+        return ()
 
     def validate(self) -> dict[str, float]:
         """Return scores on the data that the packs hold out, if there is any."""

@@ -1,6 +1,7 @@
 """The detector's training crops: random views of packed pictures, with CCTV damage."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import cv2
@@ -57,7 +58,8 @@ class PictureSet:
 
     def __init__(self, records: Iterable[Record], settings: CropSettings) -> None:
         self._records, self._settings = list(records), settings
-        self._pyramids = [_pyramid(record.pop("jpeg")) for record in self._records]
+        with ThreadPoolExecutor() as pool:
+            self._pyramids = list(pool.map(_pyramid, [record.pop("jpeg") for record in self._records]))
         # Crowds are drawn more often than portraits, but not in proportion to their faces.
         faces = np.array([np.count_nonzero(~record["ignored"]) for record in self._records])
         weights = np.cumsum(np.clip(faces, 1, 60) ** 0.4)

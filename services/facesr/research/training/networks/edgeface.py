@@ -4,12 +4,17 @@ It is never trained here, so it is written as functions of its checkpoint's tens
 """
 
 import math
+import pickle
+import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from facesr.core.errors import ModelError
 
 FACE_PX = 112
 DIMENSIONS = 512
@@ -27,7 +32,7 @@ _PACKED = "._packed_params._packed_params"
 
 
 class EdgeFace(nn.Module):
-    """Maps (n, 112, 112, 3) aligned RGB faces in 0..255 to (n, 512) embeddings of length 1."""
+    """Maps (n, 112, 112, 3) aligned RGB faces in 0..255 to (n, 512) embeddings."""
 
     def __init__(self, checkpoint: Mapping[str, Any]) -> None:
         super().__init__()
@@ -39,9 +44,16 @@ class EdgeFace(nn.Module):
             else:
                 self._weights[name] = value
 
+    def move_to(self, device: torch.device) -> None:
+        """On a GPU, it runs in half precision."""
+        dtype = torch.float16 if device.type == "cuda" else torch.float32
+        tensors = ((name, value) for name, value in self._weights.items() if isinstance(value, Tensor))
+        self._weights = {name: value.to(device, dtype) for name, value in tensors}
+
     def forward(self, faces: Tensor) -> Tensor:
+        pixels = (faces / 127.5 - 1).to(self._weights["stem.0.weight"].dtype).contiguous()
         # Features are (n, height, width, channels) throughout.
-        x = self._norm("stem.1", self._conv("stem.0", faces.float() / 127.5 - 1, stride=4))
+        x = self._norm("stem.1", self._conv("stem.0", pixels, stride=4))
         for stage, depth in enumerate(_DEPTHS):
             if stage:
                 name = f"stages.{stage}.downsample"
@@ -54,7 +66,7 @@ class EdgeFace(nn.Module):
                     mixed = self._conv(f"{name}.conv_dw", x)
                 hidden = functional.gelu(self._linear(f"{name}.mlp.fc1", self._norm(f"{name}.norm", mixed)))
                 x = x + self._weights[f"{name}.gamma"] * self._linear(f"{name}.mlp.fc2", hidden)
-        return functional.normalize(self._linear("head.fc", self._norm("head.norm", x.mean((1, 2)))))
+        return self._linear("head.fc", self._norm("head.norm", x.mean((1, 2)))).float()
 
     def _split_convolved(self, name: str, x: Tensor, count: int) -> Tensor:
         """Pass `count` groups of channels through a cascade of convolutions, and leave the last group."""
@@ -66,7 +78,7 @@ class EdgeFace(nn.Module):
     def _attended(self, name: str, x: Tensor) -> Tensor:
         """Apply cross-covariance attention, which is between channels and not between positions."""
         if f"{name}.pos_embd.token_projection.weight" in self._weights:
-            x = x + self._conv(f"{name}.pos_embd.token_projection", _positions(int(x.shape[1])))
+            x = x + self._conv(f"{name}.pos_embd.token_projection", _positions(x).to(x.dtype))
         projected = self._linear(f"{name}.xca.qkv", self._norm(f"{name}.norm_xca", x)).flatten(1, 2)
         query, key, value = projected.reshape(*projected.shape[:2], 3, _HEADS, -1).permute(2, 0, 3, 4, 1)
         cosines = functional.normalize(query, dim=3) @ functional.normalize(key, dim=3).transpose(2, 3)
@@ -93,8 +105,21 @@ class EdgeFace(nn.Module):
         return functional.layer_norm(x, [len(weight)], weight, bias, eps=1e-6)
 
 
-def _positions(side: int) -> Tensor:
-    """Return the (1, side, side, 64) Fourier encoding of each row and column."""
-    angles = 2 * math.pi * torch.arange(1, side + 1)[:, None] / side / 10000 ** (torch.arange(16) / 16)
+def load_edgeface(checkpoint: Path) -> EdgeFace:
+    try:
+        # torch warns of the checkpoint's quantised tensors.
+        with warnings.catch_warnings(action="ignore"):
+            network = EdgeFace(torch.load(checkpoint, map_location="cpu", weights_only=True))
+        network(torch.zeros(1, FACE_PX, FACE_PX, 3))
+    except (OSError, pickle.UnpicklingError, EOFError, AttributeError, LookupError, RuntimeError) as error:
+        raise ModelError(f"{checkpoint} is not EdgeFace's edgeface_xs_q.pt") from error
+    return network
+
+
+def _positions(x: Tensor) -> Tensor:
+    """Return the (1, side, side, 64) Fourier encoding of each row and column of square features."""
+    side = x.shape[1]
+    rows, octaves = torch.arange(1, side + 1, device=x.device), torch.arange(16, device=x.device)
+    angles = 2 * math.pi * rows[:, None] / side / 10000 ** (octaves / 16)
     waves = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
     return torch.cat([waves[:, None].expand(-1, side, -1), waves.expand(side, -1, -1)], dim=2)[None]

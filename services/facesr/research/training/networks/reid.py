@@ -12,9 +12,9 @@ from facesr.research.training.networks.layers import Residual, conv_bn_relu
 class ReidShape(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    widths: tuple[int, int, int] = (32, 96, 192)
+    widths: tuple[int, int, int] = (48, 112, 192)
     """The channels at strides 4, 8 and 16."""
-    depths: tuple[int, int, int] = (1, 1, 2)
+    depths: tuple[int, int, int] = (1, 3, 2)
     """The residual blocks at each of those strides."""
 
 
