@@ -24,8 +24,7 @@ from fuzzing import NUMBERS, capped, corruptions, mutations
 @pytest.fixture(scope="module", autouse=True)
 def models_loaded_once():
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("pipeline.engine", "cases.verifying"):
-            patch.setattr(f"facesr.{module}.LocalRuntime", cache(LocalRuntime))
+        patch.setattr("facesr.pipeline.engine.LocalRuntime", cache(LocalRuntime))
         yield
 
 

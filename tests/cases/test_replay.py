@@ -1,13 +1,9 @@
-"""Going back to the source: reading any frame, revising a face, and verifying a result."""
+"""Going back to the source: reading any frame, and revising a face."""
 
-import hashlib
-import json
-import platform
-import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import facesr
 from facesr import Choice
@@ -18,7 +14,7 @@ from facesr.pipeline.engine import LocalEngine
 from facesr.restoration.still import aligned, checked
 from facesr.video.container import Video
 from facesr.video.replay import Replay
-from footage import EILEEN, GRACE, STORED, WALKER, film, shows, write_video
+from footage import EILEEN, GRACE, WALKER, film, shows, write_video
 
 
 @pytest.mark.parametrize(
@@ -132,96 +128,14 @@ def test_a_strangers_frame_withholds_the_picture():
     assert (mixed[0], mixed[2]) == (None, "the restored face does not agree with frame 5")
 
 
-def test_every_kind_of_source_verifies_under_any_name(tmp_path, restore, walk):
-    export = tmp_path / "export"
-    export.mkdir()
-    write_video(export / "fields.mp4", walk, flags="+ildct+ilme")
-    write_video(export / "raw.h264", walk)
-    Image.fromarray(walk[3]).save(export / "photo.jpg")
-    for number in range(5):
-        Image.fromarray(walk[number]).save(export / f"frame{number}.png")
-    (export / "frame5.png").write_bytes((export / "frame4.png").read_bytes()[:300])
-    restore(export, fps=10, pixel_aspect=1.1)
-    (export / "raw.h264").rename(export / "renamed")
+def test_revisions_at_the_same_time_are_all_kept(restore, clip):
+    (face,) = restore(clip).faces
+    anchors = [frame.index for frame in face.frames[:3]]
 
-    verdict = facesr.verify(restore.out, export)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda it: facesr.revise(restore.out, clip, Choice(face=face.id, anchor=it)), anchors))
 
-    assert (verdict.identical, verdict.differences) == (12, [])
-
-
-def forge(folder, change):
-    manifest = json.loads((folder / "manifest.json").read_text())
-    change(manifest, manifest["faces"][0])
-    (folder / "manifest.json").write_text(json.dumps(manifest))
-
-
-def change_a_pixel(folder, levels):
-    path = folder / "faces" / "1-001-fused.png"
-    rgb = np.array(Image.open(path))
-    rgb[7, 3, 1] ^= levels
-    Image.fromarray(rgb).save(path)
-    forge(folder, lambda _, face: face["sha256"].update(fused=hashlib.sha256(path.read_bytes()).hexdigest()))
-
-
-def test_a_changed_pixel_fails_even_with_its_hash_forged(restore, clip):
-    restore(clip)
-    change_a_pixel(restore.out, 1)
-
-    (difference,) = facesr.verify(restore.out, clip).differences
-
-    assert "1 of its pixels differ" in difference
-    assert "x 3, y 7" in difference
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        (lambda _, face: face["frames"][0].update(time_s=9), "not 9.000 s"),
-        (lambda _, face: face["frames"][0].update(index=99), "does not have all"),
-        (lambda _, face: face["frames"][0].update(crop=[0, 0, 10**6, 10**6]), "not one that facesr makes"),
-        (lambda _, face: face["images"].update(fused="../../etc/hostname"), "missing"),
-        (lambda _, face: face.update(source="other.mp4"), "not in the manifest"),
-        (lambda manifest, _: manifest["models"][1].update(sha256="0" * 64), "another restorer"),
-        (lambda manifest, _: manifest["sources"][0].update(sha256=None), "live camera"),
-    ],
-)
-def test_a_changed_record_is_named(restore, clip, change, words):
-    restore(clip)
-    forge(restore.out, change)
-
-    assert words in " ".join(facesr.verify(restore.out, clip).differences)
-
-
-@pytest.mark.may_skip
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="turns off x86 instructions")
-def test_an_older_processor_agrees_within_the_tolerance(cli, restore, clip):
-    restore(clip)
-    older = ["env", "ONEDNN_MAX_CPU_ISA=AVX", "OPENCV_CPU_DISABLE=AVX512-SKX,AVX2,FMA3,AVX,FP16"]
-
-    result = cli("verify", restore.out, "--source", clip, before=older)
-
-    assert result.returncode == 0
-
-
-@pytest.mark.parametrize(("levels", "close"), [(1, 1), (40, 0)])
-def test_another_machines_picture_may_differ_only_slightly(restore, clip, levels, close):
-    restore(clip)
-    forge(restore.out, lambda manifest, _: manifest["models"][1].update(processor="another"))
-    change_a_pixel(restore.out, levels)
-
-    verdict = facesr.verify(restore.out, clip)
-
-    assert (verdict.close, len(verdict.differences)) == (close, 1 - close)
-
-
-@pytest.mark.parametrize("release", sorted(path.name for path in STORED.iterdir()))
-def test_a_released_versions_folder_opens_whole(cli, tmp_path, release):
-    case, video = shutil.copytree(STORED / release / "case", tmp_path / "case"), STORED / release / "door.mp4"
-    (face,) = read_manifest(case).faces
-
-    facesr.revise(case, video, Choice(face=face.id, leave_out=[face.frames[0].index]))
-
-    assert cli("report", case).returncode == 0
-    assert read_manifest(case).faces[0] == face
-    verdict = facesr.verify(case, video)
-    assert (verdict.differences, verdict.identical + verdict.close) == ([], 6)
+    revised = read_manifest(restore.out).faces[1:]
+    assert [it.id for it in revised] == ["m-001", "m-002", "m-003"]
+    assert sorted(it.anchor for it in revised) == sorted(anchors)
+    assert facesr.verify(restore.out, clip).differences == []

@@ -25,7 +25,7 @@ def path_within(folder: Path, relative: str) -> Path | None:
 def filed(face_id: str, source: str, face: Face) -> tuple[FaceRecord, dict[str, bytes]]:
     """Return the face's record, and its pictures by their paths in a result folder."""
     pictures = {kind: png for kind in ImageRecord.model_fields if (png := getattr(face, kind))}
-    paths = {kind: _picture_path(face_id, kind) for kind in pictures}
+    paths = {kind: picture_path(face_id, kind) for kind in pictures}
     record = FaceRecord(
         id=face_id,
         source=source,
@@ -36,7 +36,7 @@ def filed(face_id: str, source: str, face: Face) -> tuple[FaceRecord, dict[str, 
     return record, {paths[kind]: png for kind, png in pictures.items()}
 
 
-def _picture_path(face_id: str, kind: str) -> str:
+def picture_path(face_id: str, kind: str) -> str:
     return f"{FACES}/{face_id}-{kind}.png"
 
 

@@ -79,6 +79,8 @@ class Manifest(BaseModel):
     format: Literal[1] = 1
     unfinished: bool = False
     """The run was interrupted. Each source's `ended_early`, or its failure, says what is missing."""
+    extract: bool = False
+    """The folder holds only some of a result's faces, by someone's choice."""
     software: dict[str, str]
     method: int | None = None
     """The version of the thresholds and algorithms. Results from before 0.5.0 have none."""

@@ -11,23 +11,26 @@ from facesr.core.frames import Frame
 
 
 def recorded_burst(face: FaceRecord, frames: Iterable[Frame]) -> Burst:
-    """The face's views, cut again from frames among which are its own."""
-    views = [view for frame in frames for view in recorded_crops(face, frame)]
-    return burst_of(face, views)
+    """Return the face's burst. `frames` must include the face's own."""
+    return burst_of(face, [crop for frame in frames for crop in recorded_crops(face, frame)])
 
 
-def recorded_crops(face: FaceRecord, frame: Frame) -> list[FaceCrop]:
-    """One, if the face was made from this frame."""
-    here = [it for it in face.frames if (it.index, it.field) == (frame.time.index, frame.time.field)]
-    for left, _, right, _ in (recorded.crop for recorded in here):
-        if right - left > 4 * max(frame.picture.width, frame.picture.height):
+def recorded_crops(face: FaceRecord, frame: Frame, max_side_in_frames: float = 4) -> list[FaceCrop]:
+    """Return the face's crop of this frame, if it has one.
+
+    A manifest is only data, so a crop that is many times as large as the frame is refused.
+    """
+    records = [it for it in face.frames if (it.index, it.field) == (frame.time.index, frame.time.field)]
+    for left, _, right, _ in (record.crop for record in records):
+        if right - left > max_side_in_frames * max(frame.picture.width, frame.picture.height):
             raise InputError(
                 f"face {face.id}: the crop of frame {frame.time.index} is not one that facesr makes"
             )
-    return [FaceCrop.cut(frame, np.array(it.box), it.crop, face.score) for it in here]
+    return [FaceCrop.cut(frame, np.array(record.box), record.crop, face.score) for record in records]
 
 
-def burst_of(face: FaceRecord, views: list[FaceCrop]) -> Burst:
-    if len(views) != len(face.frames):
+def burst_of(face: FaceRecord, crops: list[FaceCrop]) -> Burst:
+    """Return the face's crops with the anchor first. Raises `InputError` if any is missing."""
+    if len(crops) != len(face.frames):
         raise InputError(f"face {face.id}: the source does not have all of its frames")
-    return Burst(tuple(sorted(views, key=lambda view: view.time.index != face.anchor)))
+    return Burst(tuple(sorted(crops, key=lambda crop: crop.time.index != face.anchor)))

@@ -6,6 +6,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined, Template
 
 from facesr.cases.manifest import Manifest
+from facesr.core.settings import Settings
 
 STEPS = (
     (
@@ -54,7 +55,10 @@ def clock(time_s: float) -> str:
 
 
 def render_report(manifest: Manifest) -> str:
-    return _template().render(manifest=manifest, steps=STEPS)
+    """The text does not depend on the order of the manifest's keys, which differs between interfaces."""
+    values = ((name, manifest.settings.get(name)) for name in Settings.model_fields)
+    settings = [(name, value) for name, value in values if value is not None]
+    return _template().render(manifest=manifest, steps=STEPS, settings=settings)
 
 
 @cache

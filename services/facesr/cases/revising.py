@@ -1,36 +1,32 @@
-"""Restores a face again by a person's choice. The result is a new face: nothing is replaced."""
+"""Restores a face again by a person's choice. The result is a new face, and nothing is replaced."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-import numpy as np
+from filelock import FileLock, Timeout
 
+from facesr.cases.chosen_bursts import burst_of_chosen_frames, burst_of_drawn_box
 from facesr.cases.folder import FACES, filed, read_manifest, write_result
 from facesr.cases.manifest import Choice, FaceRecord, Manifest, Revision
-from facesr.cases.recorded_bursts import recorded_burst
 from facesr.cases.source_locator import SourceLocator
-from facesr.core import boxes
-from facesr.core.bursts import Burst, TrackResult
-from facesr.core.errors import InputError, ModelError, OutputError
+from facesr.core.bursts import TrackResult
+from facesr.core.errors import ModelError, OutputError
 from facesr.core.records import Face, SourceRecord
 from facesr.core.settings import Settings
 from facesr.files import writing_to
 from facesr.models.catalogue import SHIPPED
 from facesr.pipeline.engine import Engine, LocalEngine, software
 from facesr.pipeline.method import METHOD_VERSION
-from facesr.restoration.fidelity import face_score
-from facesr.restoration.frame_buffer import crop_face
-from facesr.restoration.settings import SELECTION
-from facesr.tracking.drawn_box import burst_around
 from facesr.video.inputs import Location
 from facesr.video.replay import Replay
 
-_LEAST_BOX_PX = 4
-_MOST_OBLONG = 3
+INHERITED = ("quality", "first_time_s", "last_time_s", "first_seen", "last_seen")
+"""A face that is made from other frames of an earlier one keeps these fields, which describe the track."""
+LOCK = ".revise.lock"
 
 
 def revise(
@@ -38,27 +34,28 @@ def revise(
 ) -> FaceRecord:
     """Add the face that the choice gives to a result folder. `sources` holds its footage."""
     folder = Path(folder)
-    read_manifest(folder)  # So that no lock is made in a folder that is not a result.
-    with _alone_in(folder):
+    manifest = read_manifest(folder)
+    settings = settings_of(manifest, restorer)
+    if not restorer and _has_own_restorer(manifest):
+        raise ModelError("this result was made with your own restorer; name it with --restorer")
+    replay = SourceLocator(sources, settings).replay(source_for(manifest, choice))
+    replay.keyframes = replay.index_keyframes()
+    face, revision = revised(manifest, choice, replay, LocalEngine(settings), settings)
+    with writing_to(folder), _locked(folder):
+        # Another run may have added a face meanwhile.
         manifest = read_manifest(folder)
-        settings = settings_of(manifest, restorer)
-        if not restorer and manifest.settings.get("restorer") not in SHIPPED["restorer"]:
-            raise ModelError("this result was made with your own restorer; name it with --restorer")
-        replay = SourceLocator(sources, settings).replay(source_for(manifest, choice))
-        replay.keyframes = replay.index_keyframes()
-        face, revision = revised(manifest, choice, replay, LocalEngine(settings), settings)
-        record, files = filed(next(free_ids(manifest)), replay.record.name, face)
+        record, pictures = filed(next(free_ids(manifest)), replay.record.name, face)
         record.revision = revision
         manifest.faces.append(record)
-        with writing_to(folder):
-            for relative, png in files.items():
-                (folder / relative).write_bytes(png)
-            write_result(folder, manifest)
+        (folder / FACES).mkdir(exist_ok=True)
+        for relative, png in pictures.items():
+            (folder / relative).write_bytes(png)
+        write_result(folder, manifest)
     return record
 
 
 def settings_of(manifest: Manifest, restorer: str | None = None) -> Settings:
-    """Those that the result was made with. Its models' paths are not followed: a manifest is only data."""
+    """Return the result's settings. Its models' paths are not followed, because a manifest is only data."""
     return Settings.among(manifest.settings | {"detector": None, "restorer": restorer})
 
 
@@ -67,6 +64,7 @@ def source_for(manifest: Manifest, choice: Choice) -> SourceRecord:
 
 
 def free_ids(manifest: Manifest) -> Iterator[str]:
+    """Yield the ids that a revised face may take, in order."""
     taken = {face.id for face in manifest.faces}
     return (face_id for number in count(1) if (face_id := f"m-{number:03d}") not in taken)
 
@@ -79,70 +77,46 @@ def revised(
     settings: Settings,
     by: str | None = None,
 ) -> tuple[Face, Revision]:
-    if choice.face:
-        earlier = manifest.face(choice.face)
-        burst = _chosen_frames(earlier, choice, replay)
-    else:
-        burst = _drawn(choice, replay, engine)
-    face = engine.start_face(TrackResult.spanning(burst), settings).result()
-    if choice.face:
-        inherited = ("quality", "first_time_s", "last_time_s", "first_seen", "last_seen")
-        details = face.details.model_copy(update={name: getattr(earlier, name) for name in inherited})
-        face = replace(face, details=details)
+    """Return the face that the choice gives, and the record of how it was made."""
+    face = chosen_face(choice, manifest.face(choice.face) if choice.face else None, replay, engine, settings)
     made = datetime.now(UTC).replace(microsecond=0)
     return face, Revision(
         choice=choice, made=made, by=by, software=software(), method=METHOD_VERSION, models=engine.models()
     )
 
 
-def _chosen_frames(face: FaceRecord, choice: Choice, replay: Replay) -> Burst:
-    indices = [frame.index for frame in face.frames]
-    anchor = face.anchor if choice.anchor is None else choice.anchor
-    if unknown := {anchor, *choice.leave_out} - set(indices):
-        raise InputError(f"face {face.id} has no frame {min(unknown)}; it has {', '.join(map(str, indices))}")
-    if anchor in choice.leave_out:
-        raise InputError(f"frame {anchor} is the anchor; choose another anchor to leave it out")
-    # The anchor is named by its index alone, so only one of its two fields can stay.
-    first = next(frame for frame in face.frames if frame.index == anchor)
-    kept = [first, *(frame for frame in face.frames if frame.index not in (anchor, *choice.leave_out))]
-    wanted = face.model_copy(update={"anchor": anchor, "frames": kept})
-    return recorded_burst(wanted, replay.between(min(indices), max(indices)))
+def chosen_face(
+    choice: Choice, earlier: FaceRecord | None, replay: Replay, engine: Engine, settings: Settings
+) -> Face:
+    """Make the face from the chosen frames of an `earlier` one or, if there is none, from the drawn box."""
+    if not earlier:
+        burst = burst_of_drawn_box(choice, replay, engine.detect)
+        return engine.start_face(TrackResult.spanning(burst), settings).result()
+    burst = burst_of_chosen_frames(earlier, choice, replay)
+    face = engine.start_face(TrackResult.spanning(burst), settings).result()
+    inherited = {name: getattr(earlier, name) for name in INHERITED}
+    return replace(face, details=face.details.model_copy(update=inherited))
 
 
-def _drawn(choice: Choice, replay: Replay, engine: Engine) -> Burst:
-    index = replay.index_at(choice.time_s or 0) if choice.frame is None else choice.frame
-    frames = (
-        list(replay.between(max(index - SELECTION.reach, 0), index + SELECTION.reach))
-        if index < replay.length
-        else []
-    )
-    at = next((place for place, frame in enumerate(frames) if frame.time.index == index), None)
-    if at is None:
-        raise InputError(f"{replay.record.name}: it has no frame {index}")
-    picture, box = frames[at].picture, np.array(choice.box).round(2)
-    if box.min() < 0 or (box[2:] > (picture.width, picture.height)).any():
-        raise InputError(f"the box must lie within the picture, which is {picture.width} x {picture.height}")
-    sides = boxes.extent(box)
-    if sides.min() < _LEAST_BOX_PX or sides.max() > _MOST_OBLONG * sides.min():
-        raise InputError(
-            f"the box is x1,y1,x2,y2 around one face: {_LEAST_BOX_PX} px or more, and about square"
-        )
-    view = crop_face(frames[at], box, 1, 1)
-    return burst_around(frames, at, box, face_score(view.rgb, view.box_in_crop, engine.detect))
+def _has_own_restorer(manifest: Manifest) -> bool:
+    if manifest.settings.get("restorer") in SHIPPED["restorer"]:
+        return False
+    # Before there was a method on record, only a shipped model's record said what it was trained on.
+    return bool(manifest.method) or not any(it.role == "restorer" and it.trained_on for it in manifest.models)
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    lock = folder / FACES / "revising.lock"
-    with writing_to(folder):
-        lock.parent.mkdir(exist_ok=True)
-        try:
-            lock.touch(exist_ok=False)
-        except FileExistsError:
-            raise OutputError(
-                f"{folder} is being revised by another run; if it is not, delete {lock}"
-            ) from None
+def _locked(folder: Path, timeout_s: float = 30) -> Iterator[None]:
+    """The operating system releases this lock when its holder ends, however that happens."""
     try:
-        yield
-    finally:
-        lock.unlink()
+        with FileLock(folder / LOCK, timeout=timeout_s):
+            try:
+                yield
+            finally:
+                # A waiter that finds its file gone makes a new one. On Windows, filelock removes the file.
+                with suppress(PermissionError):
+                    (folder / LOCK).unlink(missing_ok=True)
+    except Timeout:
+        raise OutputError(
+            f"{folder} is being revised by another run; try again when that has ended"
+        ) from None

@@ -21,35 +21,44 @@ class SourceLocator:
 
     def __init__(self, given: Location | Iterable[Location], settings: Settings) -> None:
         self._settings = settings
-        self._runs: list[list[Path]] = []
+        self._candidates: list[list[Path]] = []
+        """The files of each source that was given."""
         self._sha256 = cache(file_sha256)
         for source in find_sources(given, settings):
             if isinstance(source, Stills):
-                self._runs.append(source.paths)
+                self._candidates.append(source.paths)
             elif isinstance(source, Video) and isinstance(source.location, Path):
                 check_readable(source.location)
-                self._runs.append([source.location])
+                self._candidates.append([source.location])
 
     def replay(self, record: SourceRecord) -> Replay:
+        """Return the recorded source, ready to be read again. Raises `InputError` if it was not given."""
+        paths = [path for candidate in self._candidates for path in candidate]
+        by_name = {path.name: path for path in paths}
+        names = record.files or [Path(record.name).name]
+        namesakes = [by_name[name] for name in names if name in by_name]
         if not record.sha256:
+            # A sequence or a stream gets its hash at its end, so one that was interrupted has only its name.
+            if record.kind != "camera" and record.ended_early and len(namesakes) == len(names):
+                return self._replay(namesakes, record)
             raise InputError(
                 f"{record.name}: it has no hash, as a live camera has none, so it cannot be read again"
             )
-        paths = [path for run in self._runs for path in run]
-        if record.files:
-            named = {path.name: path for path in paths}
-            for run in [*self._runs, [named[name] for name in record.files if name in named]]:
-                if len(run) == len(record.files) and self._run_sha256(run, record) == record.sha256:
-                    return Replay(run, record, self._settings)
-        for path in sorted(paths, key=lambda path: path.name != Path(record.name).name):
+        for files in [*self._candidates, namesakes] if record.files else ():
+            if len(files) == len(names) and self._sequence_sha256(files, record) == record.sha256:
+                return self._replay(files, record)
+        for path in sorted(paths, key=lambda path: path not in namesakes):
             if self._sha256(path) == record.sha256:
-                return Replay([path] if record.kind == "still" else path, record, self._settings)
+                return self._replay([path], record)
         raise InputError(f"{record.name}: no source that was given has its SHA-256, {record.sha256}")
 
-    def _run_sha256(self, run: list[Path], record: SourceRecord) -> str | None:
+    def _replay(self, files: list[Path], record: SourceRecord) -> Replay:
+        return Replay(files if len(files) > 1 or record.kind == "still" else files[0], record, self._settings)
+
+    def _sequence_sha256(self, files: list[Path], record: SourceRecord) -> str | None:
         if not record.undecoded_packets:
-            return sequence_sha256(map(self._sha256, run))
+            return sequence_sha256(map(self._sha256, files))
         # Only the files that could be read count, and reading shows which they are.
-        stills = Stills(run, record.name, self._settings)
+        stills = Stills(files, record.name, self._settings)
         deque(stills.frames(), maxlen=0)
         return stills.record.sha256

@@ -1,162 +1,187 @@
-"""Checks a result folder: every hash, and every picture made again from the source."""
+"""Checks all that a result folder says, by doing its work again from the sources."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from facesr.cases.folder import MANIFEST, path_within, read_manifest
+from facesr import __version__
+from facesr.cases.folder import MANIFEST, read_manifest
 from facesr.cases.manifest import FaceRecord, Manifest
-from facesr.cases.recorded_bursts import burst_of, recorded_crops
 from facesr.cases.revising import settings_of
 from facesr.cases.source_locator import SourceLocator
-from facesr.core.bursts import FaceCrop, TrackResult
+from facesr.cases.verification import layout
+from facesr.cases.verification.faces import FaceCheck
+from facesr.cases.verification.footage import read_footage
+from facesr.cases.verification.origin import Origin, Origins
+from facesr.cases.verification.paths import FacePaths
+from facesr.cases.verification.presence import PresenceCheck
+from facesr.cases.verification.report_facts import check_report
+from facesr.cases.verification.revisions import check_revision
+from facesr.cases.verification.search import Search, check_faces_found, check_source_record
+from facesr.cases.verification.tolerances import REBUILD
+from facesr.cases.verification.verdict import Verdict
 from facesr.core.errors import InputError
+from facesr.core.settings import Settings
 from facesr.files import file_sha256
-from facesr.models.catalogue import SHIPPED, find_model
-from facesr.models.local import LocalRuntime
-from facesr.pipeline.engine import model_record, software
-from facesr.restoration.faces import make_face
-from facesr.restoration.restorer import Restorer
+from facesr.pipeline.method import METHOD_VERSION
 from facesr.video.inputs import Location
 from facesr.video.replay import Replay
-from facesr.video.stills import decode_still
-
-MIN_PSNR_DB = 48
-MAX_LEVELS = 16
-"""On another machine, an enlarged picture must be this near to its rebuild: overall, and at each pixel."""
-_ORIGINAL_LEVELS = 1
-_SAME_TIME_S = 1e-5
-
-
-@dataclass
-class Verdict:
-    manifest_sha256: str
-    identical: int = 0
-    close: int = 0
-    """Pictures that were made on another machine or software, and are within the tolerance."""
-    differences: list[str] = field(default_factory=list)
-    """The result is verified only if there are none."""
 
 
 def verify(
-    folder: Location, sources: Location | Iterable[Location], *, restorer: str | None = None
+    folder: Location,
+    sources: Location | Iterable[Location],
+    *,
+    restorer: str | None = None,
+    detector: str | None = None,
 ) -> Verdict:
-    """`restorer` is the path of your own model, if the result was made with one."""
-    manifest = read_manifest(Path(folder))
-    check = _Check(Path(folder), manifest, restorer)
-    originals = SourceLocator(sources, check.settings)
-    for face in manifest.faces:
-        check.verdict.differences += check.hashes(face)
-    for record in manifest.sources:
+    """`restorer` and `detector` are the paths of your own models, if the result was made with any."""
+    check = _FolderCheck(Path(folder), Origins(detector, restorer))
+    locator = SourceLocator(sources, check.settings)
+    check.check_folder()
+    for record in check.manifest.sources:
         try:
-            faces = [face for face in manifest.faces if face.source == record.name]
-            for face, views in _views_of(faces, originals.replay(record)):
-                check.verdict.differences += check.rebuild(face, views)
+            check.check_source(locator.replay(record))
         except InputError as error:
-            check.verdict.differences.append(str(error))
+            check.verdict.add_difference(str(error))
     return check.verdict
 
 
-def _views_of(faces: list[FaceRecord], replay: Replay) -> Iterator[tuple[FaceRecord, list[FaceCrop]]]:
-    """In one pass from the source's start, which takes no index on trust."""
-    wanted, views = (
-        defaultdict[int, list[int]](list),
-        {place: list[FaceCrop]() for place in range(len(faces))},
+class _FolderCheck:
+    def __init__(self, folder: Path, origins: Origins) -> None:
+        self.manifest = read_manifest(folder)
+        self.settings, self.verdict = settings_of(self.manifest), Verdict(file_sha256(folder / MANIFEST))
+        self._folder, self._origins, self._origin = folder, origins, origins.of(self.manifest)
+        self._intact: set[str] = set()
+        """The ids of the faces whose files have their recorded hashes."""
+
+    def check_folder(self) -> None:
+        """Check all that needs no source."""
+        folder, manifest, verdict = self._folder, self.manifest, self.verdict
+        # A stream that was interrupted before its server answered has no record of any software.
+        if manifest.sources or manifest.software or not manifest.unfinished:
+            self._origins.check(self._origin, "the result", "", verdict)
+        for face in manifest.faces:
+            if layout.check_hashes(folder, face, self._origin_of(face), verdict):
+                self._intact.add(face.id)
+            if face.revision:
+                self._origins.check(self._origin_of(face), f"face {face.id}", "faces.*.revision.", verdict)
+            elif any(
+                (seen is None) != (manifest.method is None) for seen in (face.first_seen, face.last_seen)
+            ):
+                verdict.add_difference(
+                    f"face {face.id}: first_seen and last_seen are on record exactly if the method is"
+                )
+        layout.check_extra_files(folder, manifest, verdict)
+        layout.check_ids(manifest, verdict)
+        layout.list_unknown_keys(folder, manifest, verdict)
+        check_report(folder, manifest, verdict)
+        _check_claims(manifest, verdict)
+
+    def check_source(self, replay: Replay) -> None:
+        manifest, origin, verdict = self.manifest, self._origin, self.verdict
+        faces = [face for face in manifest.faces if face.source == replay.record.name]
+        tracked = [face for face in faces if not face.revision]
+        paths = FacePaths(self.settings.max_gap_s)
+        search = Search.of(replay, origin.engine, self.settings, paths.observer())
+        check_source_record(search, origin, verdict)
+        expected, presence = search.expected_faces(manifest, self.settings), None
+        if self._is_repeated(tracked, search):
+            check_faces_found(tracked, search, expected, {} if origin.is_here else asdict(REBUILD), verdict)
+        else:
+            presence = PresenceCheck(replay, paths, origin, self.settings, verdict)
+            _list_search_as_unchecked(origin, verdict)
+
+        to_read = []
+        for face in faces:
+            if (
+                origin.can_rebuild
+                and _is_identical(face, search)
+                and face.id in self._intact
+                and not presence
+            ):
+                verdict.identical += len(face.sha256)
+            else:
+                to_read.append(face)
+        for footage in read_footage(to_read, replay):
+            FaceCheck(self._folder, self._origin_of(footage.face), self.settings, verdict).run(footage)
+            if presence and not footage.face.revision:
+                presence.check_face(footage)
+        # Before there was a method on record, nothing marked the download of a single face as an extract.
+        if presence and (manifest.method or len(manifest.faces) != 1):
+            presence.check_missing(expected)
+        self._check_revisions([face for face in faces if face.revision], replay, None if presence else search)
+
+    def _is_repeated(self, faces: list[FaceRecord], search: Search) -> bool:
+        """Return whether the second search computes as the first did, whatever machine the record names."""
+        # A run may have stopped between the two fields of a frame.
+        if self.manifest.method != METHOD_VERSION or (search.is_cut and search.record.interlaced):
+            return False
+        return self._origin.is_here or (bool(faces) and all(map(search.counterpart, faces)))
+
+    def _check_revisions(self, faces: list[FaceRecord], replay: Replay, search: Search | None) -> None:
+        if faces:
+            replay.keyframes = replay.index_keyframes()
+        for face in faces:
+            assert face.revision
+            before = self.manifest.faces[: self.manifest.faces.index(face)]
+            earlier_id = face.revision.choice.face
+            earlier = next((it for it in before if it.id == earlier_id), None)
+            if earlier_id and not earlier:
+                if self.manifest.method and not self.manifest.extract:
+                    self.verdict.add_difference(
+                        f"face {face.id}: it is from face {earlier_id}, which is not here"
+                    )
+                number = earlier_id.partition("-")[2] if not earlier_id.startswith("m") else None
+                earlier = next(
+                    (it.record for it in (search.faces if search else ()) if it.record.id == number), None
+                )
+            check_revision(face, earlier, self._origin_of(face), replay, self.settings, self.verdict)
+
+    def _origin_of(self, face: FaceRecord) -> Origin:
+        return self._origins.of(face.revision) if face.revision else self._origin
+
+
+def _is_identical(face: FaceRecord, search: Search) -> bool:
+    """Return whether the search gave the same record and hashes, so that nothing is left to rebuild."""
+    found = None if face.revision else search.counterpart(face)
+    filing = {"id", "images"}
+    return bool(found and face.model_dump(exclude=filing) == found.record.model_dump(exclude=filing))
+
+
+def _check_claims(manifest: Manifest, verdict: Verdict) -> None:
+    """List what only the run could know, and check what little of it can be."""
+    verdict.add_unchecked(
+        "the sources' names, as a file is known by its SHA-256", "sources.*.name", "sources.*.files"
     )
-    for place, face in enumerate(faces):
-        for index in {frame.index for frame in face.frames}:
-            wanted[index].append(place)
-    for frame in replay.between(0, max(wanted, default=-1)):
-        for place in views.keys() & wanted.get(frame.time.index, ()):
-            views[place] += recorded_crops(faces[place], frame)
-            if len(views[place]) == len(faces[place].frames):
-                yield faces[place], views.pop(place)
-    yield from ((faces[place], partial) for place, partial in views.items())
+    verdict.add_unchecked(
+        "the settings, except that searching with them gives these faces; others may give the same",
+        "settings",
+    )
+    if manifest.software.get("facesr") == __version__:
+        for name in sorted(manifest.settings.keys() ^ Settings.model_fields.keys()):
+            verdict.add_difference(f"the result: its settings do not agree with facesr's on {name!r}")
+    for failure in manifest.failures:
+        verdict.add_unchecked(f"that {failure.name} could not be read", "failures")
+    if manifest.extract:
+        verdict.add_unchecked("which faces and sources were left out of this extract", "extract")
+    if manifest.unfinished:
+        verdict.add_unchecked("that the run was interrupted", "unfinished")
+    if not (manifest.sources or manifest.unfinished):
+        verdict.add_difference("the result: it has no source")
+    for source in manifest.sources:
+        if not source.sha256 and source.ended_early and source.kind != "camera":
+            verdict.add_unchecked(
+                f"that {source.name} is the very file that was read, as the run ended before it had a hash",
+                "sources.*.sha256",
+            )
 
 
-class _Check:
-    def __init__(self, folder: Path, manifest: Manifest, restorer: str | None) -> None:
-        self._folder, self._manifest = folder, manifest
-        self.settings = settings_of(manifest, restorer)
-        # Earlier releases' restorers stay in the catalogue, so that their results still verify.
-        self._models = [
-            find_model("restorer", name) for name in ([restorer] if restorer else SHIPPED["restorer"])
-        ]
-        self._load = cache(lambda model: Restorer(LocalRuntime(model)))
-        self._sources = {source.name for source in manifest.sources}
-        self.verdict = Verdict(file_sha256(folder / MANIFEST))
-
-    def hashes(self, face: FaceRecord) -> Iterator[str]:
-        if face.source not in self._sources:
-            yield f"face {face.id}: its source is not in the manifest"
-        for kind, path in face.images:
-            if path and (png := self._read(path)) is None:
-                yield f"{path}: the file is missing"
-            elif path and face.sha256 and hashlib.sha256(png or b"").hexdigest() != face.sha256.get(kind):
-                yield f"{path}: its SHA-256 is not the recorded one"
-
-    def rebuild(self, face: FaceRecord, views: list[FaceCrop]) -> Iterator[str]:
-        try:
-            burst = burst_of(face, views)
-        except InputError as error:
-            yield str(error)
-            return
-        origin = face.revision or self._manifest
-        restorers = [model for model in origin.models if model.role == "restorer"]
-        recorded = [model.sha256 for model in restorers]
-        restorer = self._load(next((it for it in self._models if it.sha256 in recorded), self._models[0]))
-        used = model_record(restorer.runtime)
-        made = make_face(TrackResult.spanning(burst), restorer, self.settings)
-        times = {(view.time.index, view.time.field): view.time.time_s for view in views}
-        for frame in face.frames:
-            if abs((time_s := times[frame.index, frame.field]) - frame.time_s) > _SAME_TIME_S:
-                yield f"face {face.id}: frame {frame.index} is at {time_s:.3f} s, not {frame.time_s:.3f} s"
-
-        here = origin.software == software() and [
-            (model.runtime, model.processor) for model in restorers
-        ] == [(used.runtime, used.processor)]
-        for kind, path in face.images:
-            if not path or (stored := self._read(path)) is None:
-                continue
-            if kind == "restored" and used.sha256 not in recorded:
-                hashes = " or ".join(recorded)
-                yield f"{path}: another restorer made it; give the file of SHA-256 {hashes} as --restorer"
-            elif not (again := getattr(made, kind)):
-                yield f"{path}: the rebuild withholds this picture, because {made.details.not_restored}"
-            elif why := self._compare(stored, again, kind, here):
-                yield f"{path}: {why}"
-
-    def _compare(self, stored: bytes, again: bytes, kind: str, here: bool) -> str | None:
-        try:
-            theirs, ours = (decode_still(png, "the file").rgb for png in (stored, again))
-        except InputError as error:
-            return str(error)
-        if theirs.shape != ours.shape:
-            return f"it is {len(theirs)} px high, and its rebuild {len(ours)} px"
-        apart = cv2.absdiff(theirs, ours).max(axis=2)
-        if not apart.any():
-            self.verdict.identical += 1
-            return None
-        most, psnr_db = int(apart.max()), cv2.PSNR(theirs, ours)
-        if (
-            not here
-            and psnr_db >= MIN_PSNR_DB
-            and most <= (_ORIGINAL_LEVELS if kind == "original" else MAX_LEVELS)
-        ):
-            self.verdict.close += 1
-            return None
-        y, x = np.unravel_index(apart.argmax(), apart.shape)
-        return (
-            f"{np.count_nonzero(apart)} of its pixels differ from the rebuild, "
-            f"by up to {most} levels at x {x}, y {y} ({psnr_db:.1f} dB)"
-        )
-
-    def _read(self, relative: str) -> bytes | None:
-        path = path_within(self._folder, relative)
-        return path.read_bytes() if path and path.is_file() else None
+def _list_search_as_unchecked(origin: Origin, verdict: Verdict) -> None:
+    verdict.add_unchecked(
+        f"the exact search that facesr {origin.release} made, which this machine does not repeat: the faces' "
+        "numbers, scores, qualities and choice of frames, their first and last times to the frame, and "
+        "whether a faint face is missing",
+        *(f"faces.*.{name}" for name in ("score", "quality", "frames.*.box")),
+        *(f"faces.*.{which}_{name}" for which in ("first", "last") for name in ("time_s", "seen")),
+    )

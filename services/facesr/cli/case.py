@@ -11,9 +11,7 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", description="A result fol
 Sources = Annotated[
     list[Path], typer.Option("--source", description="The footage, or a folder that holds it. Repeatable.")
 ]
-OwnRestorer = Annotated[
-    str | None, typer.Option(description="Your own model, if the result was made with one.")
-]
+OwnModel = Annotated[str | None, typer.Option(description="Your own model, if the result was made with one.")]
 
 
 def revise(
@@ -32,7 +30,7 @@ def revise(
     name: Annotated[
         str | None, typer.Option(description="The box's source, where the result has several.")
     ] = None,
-    restorer: OwnRestorer = None,
+    restorer: OwnModel = None,
 ) -> None:
     """Overrule the machine: restore a face from other frames, or one that it missed."""
     from pydantic import ValidationError
@@ -51,11 +49,11 @@ def revise(
     print(f"Added face {made.id}, from {counted(len(made.frames), 'frame')}.{withheld}")
 
 
-def verify(folder: Folder, sources: Sources, restorer: OwnRestorer = None) -> None:
-    """Check every hash, and make every picture again from the source. Exits 0 only if all agree."""
+def verify(folder: Folder, sources: Sources, restorer: OwnModel = None, detector: OwnModel = None) -> None:
+    """Do the work again from the source, and compare all that the folder says. Exits 0 only if all agrees."""
     from facesr.cases import verifying
 
-    verdict = verifying.verify(folder, sources, restorer=restorer)
+    verdict = verifying.verify(folder, sources, restorer=restorer, detector=detector)
     for difference in verdict.differences:
         complain(difference)
     if verdict.differences:
@@ -64,6 +62,10 @@ def verify(folder: Folder, sources: Sources, restorer: OwnRestorer = None) -> No
     close = f", and {verdict.close} made elsewhere are within the tolerance" if verdict.close else ""
     print(f"Verified: {counted(verdict.identical, 'picture')} identical to the rebuild{close}.")
     print(f"manifest.json has SHA-256 {verdict.manifest_sha256}")
+    if verdict.not_rebuilt:
+        print("Not rebuilt, and only compared with the source's frames:")
+        print(*(f"  {plain(path)}" for path in verdict.not_rebuilt), sep="\n")
+    print("Not checked:", *(f"  - {plain(str(unchecked))}" for unchecked in verdict.unchecked), sep="\n")
 
 
 def report(folder: Folder) -> None:

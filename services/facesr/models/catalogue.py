@@ -38,7 +38,7 @@ RANGES = "input_ranges"
 _UPSCALERS = ("srcnn", "espcn", "fsrcnn", "edsr", "srgan", "esrgan", "unet-resblock", "unet-geu", "unet-geu3")
 SHIPPED: dict[Role, dict[str, str]] = {
     "detector": {"small": "efficientsrface-small", "b4": "efficientsrface-b4"},
-    "restorer": {name: name for name in ("unet-geu2", "unet-geu2-0.3", "unet-geu2-0.2")},
+    "restorer": {"unet-geu2": "unet-geu2"},
     "upscaler": {name: name for name in _UPSCALERS},
     "enhancer": {"rtfve": "rtfve"},
     "embedder": {"faceloss": "faceloss-embedder"},

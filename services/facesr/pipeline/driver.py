@@ -5,7 +5,7 @@ source -> SourcePipeline <-> detector
                                      '-> sink
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
 from facesr.core.concurrency import worker_count
@@ -21,6 +21,7 @@ from facesr.pipeline.overload import BACK_PRESSURE, OverloadPolicy
 from facesr.pipeline.parallelism import ONE_CORE, Parallelism
 from facesr.pipeline.segments import Read, search_source
 from facesr.pipeline.source_pipeline import SourcePipeline
+from facesr.tracking.tracker import Tracker
 from facesr.video.source import Source
 
 
@@ -34,11 +35,13 @@ def drive(
     read: Read = lambda source: source.frames(),
     parallelism: Parallelism = ONE_CORE,
     checkpoint: Checkpoint | None = None,
+    on_tracked: Callable[[Frame, Tracker], None] = lambda _frame, _tracker: None,
     max_pending_live_faces: int = 32,
 ) -> None:
     """Search a source, from its start or from a checkpoint, and give the sink each face as it comes.
 
     `read` opens the frames of the source, or of a span of it. Use it to count them, or to stop early.
+    `on_tracked` is shown the tracker after each frame, on the thread that searches the frame.
     If reading raises `InputError`, the open tracks get their faces before it is raised again.
     """
     live = source.record.kind == "camera"
@@ -48,6 +51,7 @@ def drive(
         try:
             for frame in frames:
                 yield from step(pipeline, frame, engine.detect, overload)
+                on_tracked(frame, pipeline.tracker)
         except InputError:
             yield from pipeline.flush()
             raise

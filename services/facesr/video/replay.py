@@ -13,6 +13,7 @@ from facesr.core.settings import Settings
 from facesr.video.container import Video
 from facesr.video.keyframe_index import Keyframe, VideoFrom, index_keyframes
 from facesr.video.sequence import Stills
+from facesr.video.source import Source
 
 _SAME_TIME_S = 1e-4
 
@@ -34,6 +35,12 @@ class Replay:
     def length(self) -> int:
         """One more than the last index that the run read."""
         return len(self.record.files or ()) or self.record.frames
+
+    def source(self, settings: Settings) -> Source:
+        """Return the whole source with an empty record, to be searched again with these settings."""
+        if isinstance(self._location, list):
+            return Stills(self._location, self.record.name, settings)
+        return Video(self._location, self.record.name, settings)
 
     def index_keyframes(self) -> list[Keyframe]:
         """Return the keyframes to seek to. There are none unless each packet gave one frame."""

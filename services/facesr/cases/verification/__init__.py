@@ -1,0 +1,1 @@
+"""The checks that `cases.verifying` runs on a result folder."""
