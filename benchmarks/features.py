@@ -50,6 +50,7 @@ class Features:
             wall_s = _time_facesr("enhance", video, "--out", f"{next(self._new_paths)}.mp4")
             yield "enhance", f"{scene.seconds * scene.fps:g} frames", wall_s, "its length", scene.seconds
         with serving(self._scratch) as service, _page() as page:
+            page.goto(service.sign_in_link())
             for name in ("two-seconds", "6-minutes"):
                 yield from self._on_video(footage_path(name, self._footage), service, page)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ from facesr.restoration.faces import make_face
 from facesr.restoration.fidelity import measure
 from facesr.restoration.settings import FIDELITY
 
-_MADE_FIELDS = {
+_MADE_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["not_restored", "fidelity_db"], True),
     "frames": {"__all__": {"index", "field", "fit", "agreement"}},
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Hashable
 from contextlib import closing
 from dataclasses import dataclass, field
 from math import inf
+from typing import Any
 
 import av
 
@@ -27,7 +28,7 @@ from facesr.video.source import Source
 _SETTLED = re.compile(r"faces after ([0-9]{1,6}):([0-9]{2}):([0-9]{2}\.[0-9]{2}) may be missing")
 """This is how an unfinished result says from when it may lack faces."""
 _DAMAGE = ("undecoded_packets", "damaged_frames")
-TRACK_FIELDS = {
+TRACK_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["first_time_s", "last_time_s", "first_seen", "last_seen"], True),
     **dict.fromkeys(["anchor", "score", "quality"], True),
     "frames": {"__all__": {"index", "field", "box", "crop"}},
