@@ -115,7 +115,9 @@ class CameraContract:
             wait_for(lambda: frames[-1] > 30, "frames")
             manifest = finish()
 
-        assert [source.losses for source in manifest.sources] == [["stopped on request"]]
+        # A busy machine may shed detection passes, which has nothing to do with how the stream was joined.
+        (source,) = manifest.sources
+        assert source.model_copy(update={"shed_looks": 0}).losses == ["stopped on request"]
         assert manifest.faces
 
     def test_a_camera_that_drops_or_stalls_is_read_again_and_no_socket_is_left(

@@ -80,7 +80,9 @@ def link(service):
 @contextmanager
 def streaming(folder, service, server, *words, **keywords):
     """Run the command, with its stderr in `folder / "stderr"`."""
-    command = [*FACESR, "stream", *map(str, words), "--server", server, "--out", "case"]
+    # Under `nohup`, the command would inherit an ignored SIGHUP.
+    facesr = ["env", "--default-signal=HUP", *FACESR]
+    command = [*facesr, "stream", *map(str, words), "--server", server, "--out", "case"]
     environment = os.environ | {"FACESR_TOKEN": service.token}
     with (
         (folder / "stderr").open("w") as stderr,

@@ -92,7 +92,7 @@ def test_a_job_with_nothing_readable_fails_and_says_why(service):
 
 @pytest.mark.parametrize("stored", sorted(STORED.glob("*/store")), ids=lambda path: path.parent.name)
 def test_a_released_versions_job_opens_whole(tmp_path, service, stored):
-    shutil.copytree(stored, service.log.parent / "store", dirs_exist_ok=True)
+    shutil.copytree(stored / "jobs", service.log.parent / "store" / "jobs", dirs_exist_ok=True)
     job = f"/v1/jobs/{next(stored.glob('jobs/*/*')).name}"
 
     assert job_in(service, job, "done")["faces"] == 1
