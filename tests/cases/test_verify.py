@@ -203,6 +203,22 @@ def test_a_time_taken_from_another_person_fails_even_with_her_box(case, two):
     assert "last_time_s is wrong, because this person is not seen there" in differences(case, two)
 
 
+def test_an_earlier_releases_record_of_two_people_passes_with_a_warning(case, two):
+    def joined(manifest, face):
+        later = manifest["faces"].pop()
+        face["last_time_s"] = later["last_time_s"]
+        for path in later["images"].values():
+            (case / path).unlink()
+
+    forge(case, from_another_search)
+    forge(case, joined)
+
+    verdict = facesr.verify(case, two)
+
+    assert verdict.differences == []
+    assert any("that time may be another person's" in str(it) for it in verdict.unchecked)
+
+
 def test_a_face_that_was_taken_out_is_missed(case, two):
     for path in case.glob("faces/1-002-*"):
         path.unlink()

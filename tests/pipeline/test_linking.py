@@ -52,6 +52,25 @@ def test_what_continues_a_tracklet(later, is_linked):
     assert link([tracklet(0, 100, 1)], [tracklet(*later)]) == [(0, 0)] * is_linked
 
 
+def darkened(track, share):
+    """Only the face is darker, and the picture's light is the same."""
+    return replace(
+        track, appearance=replace(track.appearance, rgb=(track.appearance.rgb * share).astype(np.uint8))
+    )
+
+
+@pytest.mark.parametrize(("x", "is_linked"), [(110, True), (170, False)])
+def test_a_look_alike_continues_a_track_only_on_its_course(x, is_linked):
+    assert link([tracklet(0, 100, 1)], [darkened(tracklet(0, x, 1.4), 0.86)]) == [(0, 0)] * is_linked
+
+
+@pytest.mark.parametrize("has_faded", [True, False])
+def test_a_much_darker_face_continues_only_a_track_that_faded(has_faded):
+    earlier = replace(tracklet(0, 100, 1), has_faded=has_faded)
+
+    assert link([earlier], [darkened(tracklet(0, 104, 1.24), 0.35)]) == [(0, 0)] * has_faded
+
+
 def test_two_equal_candidates_get_no_link():
     assert link([tracklet(0, 140, 1)], [tracklet(0, 100, 2), tracklet(0, 180, 2)]) == []
 

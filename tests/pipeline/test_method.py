@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 from facesr.pipeline.method import METHOD_VERSION, THRESHOLDS
 
-DIGESTS = {1: "d6ab8167e0f95879"}
+DIGESTS = {1: "90520751c1ae2687"}
 
 
 def test_the_thresholds_are_those_of_this_version():

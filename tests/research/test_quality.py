@@ -9,7 +9,7 @@ import pytest
 from facesr import upscaler
 from facesr.models.catalogue import SHIPPED
 from facesr.research.evaluation.bursts import pixel_metrics, score, upscale_bursts
-from facesr.research.evaluation.scenes import people_in, read_truth
+from facesr.research.evaluation.scenes import people_in, read_truth, score_scene
 from facesr.upscaling.mlfdb import burst_folders
 
 SCENE_FPS = 25
@@ -48,6 +48,20 @@ def test_each_person_gets_one_still_with_her_own_times(restore, test_data, scene
     assert len(owners) == people
 
 
+@pytest.mark.parametrize(
+    ("video", "scale", "found", "repeats"), [("doorway", 1, 14, 12), ("doorway-poor", 0.25, 10, 9)]
+)
+def test_no_record_of_a_real_queue_covers_two_people(restore, test_data, video, scale, found, repeats):
+    # Restoring these large faces would take most of the time, and changes no track.
+    faces = restore(test_data / "doorway" / f"{video}.mp4", min_restore_px=1000).faces
+
+    counts = score_scene(faces, read_truth(test_data / "doorway" / "doorway.jsonl", scale), fps=30)
+
+    assert (counts["mixed"], counts["joined"]) == (0, 0)
+    assert counts["found"] >= found
+    assert counts["repeats"] <= repeats
+
+
 def score_methods(archive_path, folder, methods, stride=1):
     """Return `scores[method][metric]`, with a value for every `stride`-th burst of the archive."""
     with tarfile.open(archive_path) as archive:
@@ -66,15 +80,6 @@ def test_fusion_and_the_restorer_reach_their_quality_floors(
     scores = score_methods(test_data / f"{name}.tar.gz", tmp_path, ["bicubic", "fused", "unet-geu2"])
 
     bicubic, fused, restored = (values["PSNR"] for values in scores.values())
-    print(
-        "SEEN",
-        len(bicubic),
-        bicubic.mean(),
-        np.mean(fused - bicubic),
-        np.mean(restored - bicubic),
-        np.min(restored - bicubic),
-        scores["unet-geu2"]["SSIM"].mean(),
-    )
     # Bicubic's known score shows that the whole set was read, and that PSNR is computed as in the docs.
     assert (len(bicubic), bicubic.mean()) == (189, pytest.approx(bicubic_db, abs=0.01))
     assert np.mean(fused - bicubic) >= fused_gain_db

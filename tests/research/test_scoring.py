@@ -34,7 +34,9 @@ def test_average_precision_follows_the_wider_protocol():
 
 def test_a_scene_counts_mixes_repeats_and_stills_of_nothing():
     def still(*frames):
-        return SimpleNamespace(frames=[SimpleNamespace(index=index, box=box) for index, box in frames])
+        seen = [SimpleNamespace(index=index, box=box) for index, box in frames]
+        times = {"first_time_s": frames[0][0], "last_time_s": frames[-1][0]}
+        return SimpleNamespace(frames=seen, first_seen=seen[0], last_seen=seen[-1], **times)
 
     apart = [Sighting("a", LEFT, 0), Sighting("b", RIGHT, 0)]
     truth = {0: apart, 1: apart, 2: [Sighting("a", LEFT, 0.8), Sighting("b", [4, 0, 24, 20], 0)]}
@@ -46,14 +48,18 @@ def test_a_scene_counts_mixes_repeats_and_stills_of_nothing():
         still((0, NOWHERE)),
     ]
 
-    assert dict(score_scene(faces, truth)) == {
+    assert dict(score_scene(faces, truth, fps=1)) == {
         "people": 2,
         "found": 1,
         "stills": 5,
         "mixed": 2,
         "no_face": 1,
         "repeats": 1,
+        "joined": 0,
+        "mistimed": 0,
     }
+    faces[0].last_seen, faces[1].last_time_s = SimpleNamespace(index=1, box=RIGHT), 2.8
+    assert {"joined": 1, "mistimed": 1}.items() <= score_scene(faces, truth, fps=1).items()
 
 
 @pytest.mark.parametrize("blur_px", [0.3, 0.8, 2])

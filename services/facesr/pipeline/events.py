@@ -48,6 +48,11 @@ class TracksDetected:
 
 
 @dataclass(frozen=True)
+class Cut:
+    """No track goes on past this point. The segment's own have just ended."""
+
+
+@dataclass(frozen=True)
 class Progressed:
     """The search has reached a time on the clock. Both times are infinite once the source has ended."""
 
@@ -93,7 +98,7 @@ class Checkpoint:
 
 
 type SearchEvent = (
-    TrackStarted | BurstReady | TrackEnded | TracksLinked | TracksDetected | Progressed | SegmentEnded
+    TrackStarted | BurstReady | TrackEnded | TracksLinked | TracksDetected | Cut | Progressed | SegmentEnded
 )
 """What a `SourcePipeline` returns. Its track ids start again in each segment."""
 

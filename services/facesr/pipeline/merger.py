@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 
 from facesr.core.bursts import Observation, TrackResult
 from facesr.core.settings import Settings
 from facesr.pipeline.events import (
     BurstReady,
     Checkpoint,
+    Cut,
     Progressed,
     SearchEvent,
     SegmentEnded,
@@ -57,6 +59,8 @@ class SegmentMerger:
                 yield from self._absorb(self._whole(later), self._track_id(earlier_id))
             case TracksDetected(tracklets):
                 yield from self._link_carried([it for it in tracklets if it.track_id not in self._continued])
+            case Cut():
+                yield from self._end_expired(inf)
             case Progressed(clock_s, settled_s):
                 yield from self._end_expired(clock_s)
                 firsts_s = (it.first.time.clock_s for it in (*self._carried, *self._continued.values()))

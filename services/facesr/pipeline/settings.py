@@ -1,10 +1,16 @@
-"""The thresholds of provisional bursts and of segments. A change here needs a new `METHOD_VERSION`."""
+"""The thresholds of cuts, provisional bursts and segments. A change here needs a new `METHOD_VERSION`."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class PipelineSettings:
+    max_frame_step_s: float = 2.5
+    """A longer step between two frames is a gap in the recording, as a recorder leaves between events."""
+    still_thumbnail_px: int = 32
+    min_still_correlation: float = 0.8
+    """Two numbered stills whose thumbnails correlate less are separate photographs, and not frames."""
+
     min_improvement: float = 1.25
     """Someone who lingers gets another provisional burst only if it has this many times the quality."""
     departed_s: float = 0.4

@@ -1,5 +1,6 @@
 """The per-source half of the pipeline: the motion gate and the tracker. It calls no model."""
 
+from dataclasses import replace
 from math import inf
 
 from facesr.core.boxes import Detections
@@ -7,9 +8,11 @@ from facesr.core.frames import Frame
 from facesr.core.settings import Settings
 from facesr.detection.detector import Region
 from facesr.detection.motion_gate import MotionGate
+from facesr.pipeline.cuts import is_cut
 from facesr.pipeline.events import (
     Boundary,
     BurstReady,
+    Cut,
     Progressed,
     SearchEvent,
     SegmentEnded,
@@ -43,7 +46,10 @@ class SourcePipeline:
         self._settings, self._thresholds = settings, thresholds
         self._live, self._segmented, self._starts_at_boundary = live, segmented, at_boundary
         self._gate, self.tracker = MotionGate(settings), Tracker(settings)
-        self._picture_size: tuple[int, int] | None = None
+        self._previous: Frame | None = None
+        self._starts_shot = True
+        """The latest frame is the first, or the first after a cut."""
+        self._is_lone_still = False
         self._confirmed: set[int] = set()
         self._next_boundary_s, self._next_progress_s = inf, -inf
         self._linkable_until_s: float | None = None
@@ -56,7 +62,8 @@ class SourcePipeline:
         """Return the regions to search, or None between detection passes. `shed` skips a due pass."""
         if shed:
             self._gate.skip_pass(frame)
-        if _size_of(frame) != self._picture_size or frame.time.has_reached(self._next_boundary_s):
+        self._starts_shot = not self._previous or is_cut(self._previous, frame, self._thresholds)
+        if self._starts_shot or frame.time.has_reached(self._next_boundary_s):
             # A new gate asks for the whole picture at once.
             self._gate = MotionGate(self._settings)
         return self._gate.regions(frame, self.tracker.predicted_boxes)
@@ -64,10 +71,10 @@ class SourcePipeline:
     def step(self, frame: Frame, found: Detections | None) -> list[SearchEvent]:
         """Take the frame, with the faces that were found in its regions, if it had any."""
         events: list[SearchEvent] = []
-        is_first, clock_s = self._picture_size is None, frame.time.clock_s
-        if _size_of(frame) != self._picture_size:
-            self._picture_size = _size_of(frame)
-            events += self._end_tracks()
+        is_first, clock_s = self._previous is None, frame.time.clock_s
+        if self._starts_shot and not is_first:
+            events += [*self._end_tracks(), Cut()]
+        self._previous, self._is_lone_still = frame, self._starts_shot and frame.standalone
         shared = is_first and self._starts_at_boundary
         if frame.time.has_reached(self._next_boundary_s):
             events += self._track(frame, found)
@@ -89,7 +96,10 @@ class SourcePipeline:
 
     def _end_tracks(self) -> list[SearchEvent]:
         self._confirmed.clear()
-        return [TrackEnded(tracklet) for tracklet in self.tracker.flush()]
+        ended = self.tracker.flush()
+        if self._is_lone_still:
+            ended = [replace(tracklet, hits=tracklet.hits.as_only_view()) for tracklet in ended]
+        return [TrackEnded(tracklet) for tracklet in ended]
 
     def _track(self, frame: Frame, found: Detections | None, shared: bool = False) -> list[SearchEvent]:
         update, clock_s = self.tracker.update(frame, found, shared), frame.time.clock_s
@@ -134,7 +144,3 @@ class SourcePipeline:
             earliest_s = max(earliest_s, clock_s - settings.linger_s - settings.max_gap_s)
         # A face may have come into view just after the pass before the one that found it.
         return earliest_s - 1 / settings.looks_per_s
-
-
-def _size_of(frame: Frame) -> tuple[int, int]:
-    return frame.picture.width, frame.picture.height

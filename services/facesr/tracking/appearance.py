@@ -73,6 +73,8 @@ class AppearancePatch:
     """A face at a fixed size, for telling whether someone has come back into view."""
 
     rgb: Pixels
+    scene_light: float
+    """The mean brightness of the whole picture, plus 1."""
     settings: AppearanceSettings = APPEARANCE
 
     @classmethod
@@ -81,17 +83,22 @@ class AppearancePatch:
         sides = np.array(settings.patch_sides) * size_px * side / settings.patch_px * settings.patch_zooms[-1]
         region = boxes.around(boxes.centre(box) - [0, settings.patch_raise * size_px], sides)
         rgb = picture.rgb(*np.rint(region).astype(int).tolist())
-        return cls(cv2.resize(rgb, (2 * side, 2 * side), interpolation=cv2.INTER_AREA), settings)
+        scene_light = (
+            float(picture.brightness[:: settings.light_step_px, :: settings.light_step_px].mean()) + 1
+        )
+        return cls(cv2.resize(rgb, (2 * side, 2 * side), interpolation=cv2.INTER_AREA), scene_light, settings)
 
-    def similarity(self, other: AppearancePatch, ignore_light: bool = False) -> float:
+    def similarity(self, other: AppearancePatch, allow_for_light: bool = False) -> float:
+        """`allow_for_light` discounts a change in the whole picture's light, or a switch to night."""
         shift_px = self.settings.patch_shift_px
         ours, theirs = self._zoomed[1][shift_px:-shift_px, shift_px:-shift_px], other._zoomed
-        if ignore_light:
+        if allow_for_light and is_grey(self.rgb) != is_grey(other.rgb):
+            ours = ours[..., 0] * (other._brightness / self._brightness)
+            theirs = [zoomed[..., 0] for zoomed in theirs]
+        elif allow_for_light:
+            # The face's own brightness is not discounted, because it tells people apart.
             black = np.array([0, 128, 128], np.float32) * self._channel_weights
-            ours = (ours - black) * (other._brightness / self._brightness) + black
-        if ignore_light and is_grey(self.rgb) != is_grey(other.rgb):
-            # The camera has switched between day and night.
-            ours, theirs = ours[..., 0], [zoomed[..., 0] for zoomed in theirs]
+            ours = (ours - black) * (other.scene_light / self.scene_light) + black
         variance = _variance(ours) + self.settings.noise_variance
         return max(_best_match(zoomed, ours, variance)[1] for zoomed in theirs)
 

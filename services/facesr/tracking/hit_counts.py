@@ -23,6 +23,10 @@ class HitCounts:
             self.detections + other.detections, self.hits + other.hits, self.strong_hits + other.strong_hits
         )
 
+    def as_only_view(self) -> HitCounts:
+        """Return the counts for a photograph, in which one hit must do because there can be no second."""
+        return HitCounts(self.detections, self.hits, self.hits)
+
     def confirms(self, settings: TrackerSettings = TRACKER) -> bool:
         needed = max(settings.min_hits, settings.min_hit_share * self.detections)
         return self.strong_hits > 0 or self.hits >= needed

@@ -9,12 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from facesr.core import boxes
+from facesr.core.arrays import Floats
 from facesr.core.bursts import better_burst
 from facesr.tracking.settings import LINK, LinkSettings
 from facesr.tracking.tracklet import Tracklet, best_patches
 
 _CERTAIN = 2.0
-"""This is more than any similarity of appearance, with its bonus, can be."""
+"""This is more than any similarity of appearance can be."""
 
 
 def link(
@@ -57,7 +58,7 @@ def _link_score(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
     end, start = old.last_detected, new.first
     if end.time == start.time:
         # At a segment boundary, both segments see the same frame.
-        overlap = float(boxes.iou(end.box[None], start.box[None])[0, 0])
+        overlap = _overlap(end.box, start.box)
         return _CERTAIN + overlap if overlap >= settings.same_detection_iou else 0.0
     gap_s = start.time.clock_s - end.time.clock_s
     if gap_s <= 0 or (old.last_emitted and new.last_emitted):
@@ -69,12 +70,23 @@ def _link_score(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
         < 1 / settings.min_size_ratio
     ):
         return 0.0
-    guesses = boxes.centre(np.array([old.motion.predict(start.time.clock_s), end.box]))
+    predicted = old.motion.predict(start.time.clock_s)
+    guesses = boxes.centre(np.array([predicted, end.box]))
     if_moving, if_stopped = np.hypot(*(guesses - boxes.centre(start.box)).T) / size_px
     speed = settings.known_speed_error if old.motion.velocity.any() else settings.unknown_speed
     if min(if_moving, if_stopped) > 1 + speed * gap_s:
         return 0.0
-    on_course = gap_s <= settings.in_stride_s and if_moving < settings.in_stride_radius < if_stopped
-    in_stride = bool(on_course and old.isolated and new.isolated)
-    similarity = max(patch.similarity(new.appearance, ignore_light=in_stride) for _, patch in old.gallery)
-    return similarity + settings.in_stride_bonus * in_stride
+    on_course = gap_s <= settings.on_course_s and if_moving <= settings.on_course_radius
+    similarity = max(patch.similarity(new.appearance, allow_for_light=on_course) for _, patch in old.gallery)
+    if old.has_faded and gap_s <= settings.faded_s and _overlap(predicted, start.box) >= settings.faded_iou:
+        return max(similarity, settings.min_similarity)
+    if on_course:
+        return similarity
+    is_plausible = if_stopped <= settings.on_course_radius or (old.isolated and new.isolated)
+    if similarity >= (settings.off_course_similarity if is_plausible else settings.crowd_similarity):
+        return similarity
+    return 0.0
+
+
+def _overlap(first: Floats, second: Floats) -> float:
+    return float(boxes.iou(first[None], second[None])[0, 0])

@@ -20,6 +20,8 @@ class AppearanceSettings:
     """A patch's width and height. It holds the face and hairline, with little background."""
     patch_raise: float = 0.05
     """A patch's centre lies this far above the box's."""
+    light_step_px: int = 32
+    """The picture's light is measured on a grid of pixels this far apart."""
     chroma_weight: float = 3
     """Colour counts this many times as much as brightness, because a turn of the head changes it least."""
     noise_variance: float = 3 * 4.0**2
@@ -32,6 +34,8 @@ class TemplateSettings:
 
     min_similarity: float = 0.72
     """Below this similarity to the last detection, the face is lost. A stranger in its place stays below."""
+    fade_similarity: float = 0.55
+    """A face that is lost at this similarity or more has faded: it changed bit by bit, as no cut does."""
     crop_similarity: float = 0.8
     """A frame enters the frame buffer only at this similarity."""
     near_radius: float = 0.08
@@ -95,12 +99,20 @@ class LinkSettings:
     known_speed_error: float = 3
     unknown_speed: float = 10
     """The later face may be one face size from where it is expected, and this much more for each second."""
-    in_stride_s: float = 0.35
-    in_stride_radius: float = 0.5
-    in_stride_bonus: float = 0.2
-    """An isolated walker who reappears this soon, and this near to where she was heading, gets this bonus.
+    on_course_s: float = 1.1
+    on_course_radius: float = 0.75
+    """A face that comes this soon, and this near to where a track was heading, is on its course."""
+    off_course_similarity: float = 0.85
+    crowd_similarity: float = 0.92
+    """Any other face must be this alike, or more so if it is among others and not where the track was lost.
 
-    She is hardly anyone else, and the light changes as she goes, so brightness is then ignored too.
+    In a queue, whoever stands near the place where someone was last seen is most often the next person.
+    """
+    faded_s: float = 0.35
+    faded_iou: float = 0.5
+    """A face that overlaps a faded track's predicted box by this much, this soon, continues it.
+
+    That is someone who walks into another light, and then looks less like herself than a stranger may.
     """
     same_detection_iou: float = 0.5
     """Two boxes in a segment boundary's frame that overlap by this much are one detection."""

@@ -26,6 +26,7 @@ class ActiveTrack:
         self.first = self.last_detected = self.last_tracked = first
         self.motion = Motion(first.box, first.time.clock_s, np.zeros(2))
         self.isolated = True
+        self.has_faded = False
         self.hits = HitCounts()
         self.last_emitted: Emission | None = None
         self.buffer = FrameBuffer()
@@ -44,6 +45,7 @@ class ActiveTrack:
             last_tracked=self.last_tracked,
             motion=self.motion,
             isolated=self.isolated,
+            has_faded=self.has_faded,
             hits=self.hits,
             gallery=self._gallery,
             appearance=self._appearance,
@@ -73,6 +75,7 @@ class ActiveTrack:
             return True
         box, similarity = self._search(frame, step_s)
         if similarity < settings.min_similarity:
+            self.has_faded = similarity >= settings.fade_similarity
             return False
         weight = max(1 / (motion.updates + 1), min(1.0, step_s / settings.velocity_smoothing_s))
         velocity = motion.velocity + weight * ((box[:2] - motion.box[:2]) / step_s - motion.velocity)

@@ -53,6 +53,8 @@ class Tracklet:
     motion: Motion
     isolated: bool
     """No other face was near at the last detection pass that this one was in view for."""
+    has_faded: bool
+    """Its template was lost by a narrow margin, so the face was probably still there."""
     hits: HitCounts
     gallery: Gallery
     appearance: AppearancePatch

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from math import inf
 from typing import Self
 
 import av
@@ -84,7 +85,8 @@ class Decoder:
             record.damaged_frames += decoded.is_corrupt
             record.duration_s = round(clock_s + timeline.period_s, 6)
             record.timestamp_jumps = timeline.jumps
-            if clock_s >= (self._settings.start_s or 0):
+            # The clock leaves out a long gap in the recording, and the user's times count it.
+            if (self._settings.start_s or 0) <= max(time_s, clock_s) <= (self._settings.end_s or inf):
                 yield from self._upright(decoded, frame_time, min(timeline.period_s, 1 / info.fps) / 2)
         self.reached_end = True
 

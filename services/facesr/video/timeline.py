@@ -25,7 +25,7 @@ class Timeline:
         if 0 < step_s <= self._max_step_s:
             self.period_s = min(step_s, 1.0)
         else:
-            # This is a wrap, a reset or a splice. Appearance decides whether people are the same.
+            # This is a wrap, a reset or a long gap. One wrong timestamp must not move the clock for good.
             self.jumps += step_s != 0
             step_s = self.period_s
         self._time_s = time_s

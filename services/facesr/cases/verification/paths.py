@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from math import floor
+from math import floor, inf
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class FacePath:
     observations: list[Observation]
     first_patch: AppearancePatch
     last_patch: AppearancePatch
+    stretch: int
+    """Paths have the same number unless the picture was empty between them for longer than a track lasts."""
     before: set[FacePath] = field(default_factory=set)
     after: set[FacePath] = field(default_factory=set)
     """The paths that this one may continue, and those that may continue it."""
@@ -57,19 +59,28 @@ class FacePaths:
         self._by_second = defaultdict[int, set[FacePath]](set)
         """The paths that may have a box in each second of the clock."""
         self._tolerances, self._max_gap_s = tolerances, max_gap_s + tolerances.extra_gap_s
+        similarities = ("min_similarity", "off_course_similarity", "crowd_similarity")
         self._link_settings = replace(
-            LINK, min_similarity=tolerances.min_similarity, min_size_ratio=tolerances.min_size_ratio
+            LINK,
+            min_size_ratio=tolerances.min_size_ratio,
+            **dict.fromkeys(similarities, tolerances.min_similarity),
         )
         self._active: dict[ActiveTrack, FacePath] = {}
         self._lost: list[tuple[Tracklet, FacePath]] = []
+        self._stretch, self._empty_s, self._clock_s = 0, 0.0, 0.0
 
     def observer(self) -> Callable[[Frame, Tracker], None]:
         """Start on another search, and return the driver's `on_tracked` for it."""
-        self._active, self._lost = {}, []
+        self._active, self._lost, self._empty_s = {}, [], inf
         return self._observe
 
     def _observe(self, frame: Frame, tracker: Tracker) -> None:
         active, clock_s = tracker.active, frame.time.clock_s
+        if active and self._empty_s > self._max_gap_s:
+            self._stretch += 1
+        # A gap in the recording is no time in which the picture was seen to be empty.
+        step_s = min(max(clock_s - self._clock_s, 0), self._tolerances.extra_gap_s)
+        self._empty_s, self._clock_s = 0 if active else self._empty_s + step_s, clock_s
         for track in [track for track in self._active if track not in active]:
             path = self._active.pop(track)
             self._extend(path, track)
@@ -78,7 +89,7 @@ class FacePaths:
         for track in active:
             if track not in self._active:
                 patch = track.tracklet().appearance
-                self._active[track] = FacePath([track.last_detected], patch, patch)
+                self._active[track] = FacePath([track.last_detected], patch, patch, self._stretch)
                 self._index(self._active[track], track.last_detected.time.clock_s)
             self._extend(self._active[track], track)
             if track.last_detected.time == frame.time:
@@ -93,6 +104,15 @@ class FacePaths:
             if path.first_s <= seen.time.tick_s
             and clock_s <= path.observations[-1].time.tick_s
             and boxes.iou(path.box_at(clock_s)[None], seen.box[None])[0, 0] >= self._tolerances.min_iou
+        }
+
+    def ending_near(self, which: str, clock_s: float) -> set[FacePath]:
+        """Return the paths whose "first" or "last" observation is at about this time."""
+        return {
+            path
+            for path in self._by_second.get(floor(clock_s), ())
+            if abs((path.first_s if which == "first" else path.last_s) - clock_s)
+            <= self._tolerances.same_end_s
         }
 
     def _extend(self, path: FacePath, track: ActiveTrack) -> None:

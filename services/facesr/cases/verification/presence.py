@@ -63,9 +63,19 @@ class PresenceCheck:
             return
         face, ends = footage.face, footage.ends
         own = connected(path for crop in footage.crops for path in self._paths.at(crop))
-        self._stays.append(_Stay(ends["first"].time.clock_s, ends["last"].time.clock_s, own))
+        stay = _Stay(ends["first"].time.clock_s, ends["last"].time.clock_s, set(own))
+        self._stays.append(stay)
         for which, end in ends.items():
-            if not self._is_on(end, own):
+            if self._is_on(end, own):
+                continue
+            if neighbours := self._neighbours(which, end, own):
+                stay.paths.update(connected(neighbours))
+                self._verdict.add_unchecked(
+                    f"that face {face.id} was {which} seen {_where(end)}; that time may be another person's, "
+                    f"whom facesr {self._origin.release} took for this one",
+                    f"faces.*.{which}_time_s",
+                )
+            else:
                 self._doubt(face, which, end, own)
 
     def check_missing(self, expected: list[FoundFace]) -> None:
@@ -91,6 +101,11 @@ class PresenceCheck:
             return bool(there & own)
         return any(self._is_just_past(end, path) for path in own)
 
+    def _neighbours(self, which: str, end: TrackEnd, own: set[FacePath]) -> set[FacePath]:
+        """Return the paths that a time with no box may honestly come from, by a wrong link."""
+        stretches = set[int]() if end.crop else {path.stretch for path in own}
+        return {it for it in self._paths.ending_near(which, end.time.clock_s) if it.stretch in stretches}
+
     def _is_just_past(self, end: TrackEnd, path: FacePath) -> bool:
         assert end.crop
         assert end.patch
@@ -106,7 +121,7 @@ class PresenceCheck:
         )
 
     def _doubt(self, face: FaceRecord, which: str, end: TrackEnd, own: set[FacePath]) -> None:
-        where = f"in frame {end.time.index}, at {end.time.time_s:.2f} s"
+        where = _where(end)
         if self._is_comparable or self._is_refuted(end, own):
             self._verdict.add_difference(
                 f"face {face.id}: {which}_time_s is wrong, because this person is not seen there {where}"
@@ -126,6 +141,10 @@ class PresenceCheck:
         return bool(own) and (
             face_score(crop.rgb, crop.box_in_crop, self._origin.engine.detect) < FIDELITY.min_face_score
         )
+
+
+def _where(end: TrackEnd) -> str:
+    return f"in frame {end.time.index}, at {end.time.time_s:.2f} s"
 
 
 def _uncovered_s(first_s: float, last_s: float, stays: list[_Stay]) -> float:

@@ -64,6 +64,8 @@ class TrackTolerances:
 
     It may be one face size away from that end, and so many more for each second.
     """
+    same_end_s: float = 0.3
+    """A time with no box on record may be another person's first or last, if it is this near to that."""
     clear_margin: float = 0.4
     clear_s: float = 0.5
     """No machine misses a face whose score is this share of the way from `min_score` to 1, for so long."""

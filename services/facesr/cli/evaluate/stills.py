@@ -17,7 +17,10 @@ def scenes(
     ],
     detector: DetectorOption = None,
 ) -> None:
-    """Count who gets a still, and the stills that are mixed, of no face, or repeats."""
+    """Count who gets a still, and the records that are mixed, of nobody, repeats, joined or mistimed.
+
+    NAME-ANYTHING.mp4 is taken for a copy of NAME.mp4 at another size.
+    """
     from facesr.cases.restoring import restore
     from facesr.core.errors import InputError
     from facesr.core.settings import Settings
@@ -26,11 +29,20 @@ def scenes(
     rows: list[dict[str, object]] = []
     total: Counter[str] = Counter()
     for truth in sorted(folder.glob("*.jsonl")):
-        with TemporaryDirectory() as out:
-            faces = restore(truth.with_suffix(".mp4"), out, Settings.of(detector=detector)).faces
-        score = score_scene(faces, read_truth(truth))
-        total.update(score)
-        rows.append({"scene": truth.stem, **score})
+        copies = sorted(it for it in folder.glob("*.mp4") if it.stem.startswith(f"{truth.stem}-"))
+        labelled_width = 0
+        for video in (
+            truth.with_suffix(".mp4"),
+            *(it for it in copies if not it.with_suffix(".jsonl").exists()),
+        ):
+            with TemporaryDirectory() as out:
+                manifest = restore(video, out, Settings.of(detector=detector))
+            (source,) = manifest.sources
+            labelled_width = labelled_width or source.width
+            sightings = read_truth(truth, source.width / labelled_width)
+            score = score_scene(manifest.faces, sightings, source.frames / source.duration_s)
+            total.update(score)
+            rows.append({"scene": video.stem, **score})
     if not rows:
         raise InputError(f"{folder} holds no .jsonl truth files")
     print_table([*rows, {"scene": "all", **total}])

@@ -9,7 +9,7 @@ import numpy as np
 
 from facesr.cases.manifest import FaceRecord
 from facesr.core import boxes
-from facesr.core.records import FrameRecord
+from facesr.core.records import FrameRecord, ObservationRecord
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,23 @@ class Sighting:
     """This share of the face is occluded."""
 
 
-def read_truth(path: Path) -> dict[int, list[Sighting]]:
-    """Return the sightings by frame index. Each line of JSON has `frame`, `person`, `box` and `covered`."""
+def read_truth(path: Path, scale: float = 1) -> dict[int, list[Sighting]]:
+    """Return the sightings by frame index.
+
+    Each line of JSON has `frame`, `person` and `box`, and may have `covered`. `scale` resizes the boxes.
+    """
     truth = defaultdict(list)
     for row in map(json.loads, path.read_text().splitlines()):
-        truth[row["frame"]].append(Sighting(row["person"], row["box"], row["covered"]))
+        box = [scale * edge for edge in row["box"]]
+        truth[row["frame"]].append(Sighting(row["person"], box, row.get("covered", 0)))
     return dict(truth)
 
 
 def people_in(
-    frame: FrameRecord, truth: dict[int, list[Sighting]], min_iou: float = 0.3, max_covered: float = 0.5
+    frame: FrameRecord | ObservationRecord,
+    truth: dict[int, list[Sighting]],
+    min_iou: float = 0.3,
+    max_covered: float = 0.5,
 ) -> set[str]:
     """Return whose face the frame's box shows: the person with the highest IoU, if that reaches `min_iou`.
 
@@ -51,15 +58,36 @@ def people_shown(face: FaceRecord, truth: dict[int, list[Sighting]]) -> set[str]
     return set().union(*(people_in(frame, truth) for frame in face.frames))
 
 
-def score_scene(faces: list[FaceRecord], truth: dict[int, list[Sighting]]) -> Counter[str]:
-    """Count the people, those with a still, and the stills that are mixed, of no face, or repeats."""
+def score_scene(
+    faces: list[FaceRecord], truth: dict[int, list[Sighting]], fps: float, slack_s: float = 0.7
+) -> Counter[str]:
+    """Count the people, those with a still, and the stills that are mixed, of nobody, or repeats.
+
+    A record is `joined` if it begins or ends on someone else's face, and `mistimed` if it reaches more than
+    `slack_s` outside the person's labelled time.
+    """
     shown = [people_shown(face, truth) for face in faces]
     single = [person for people in shown if len(people) == 1 for person in people]
+    times_s = defaultdict[str, list[float]](list)
+    for index, present in sorted(truth.items()):
+        for sighting in present:
+            times_s[sighting.person].append(index / fps)
+    owned = [(face, min(people)) for face, people in zip(faces, shown, strict=True) if len(people) == 1]
     return Counter(
-        people=len({sighting.person for present in truth.values() for sighting in present}),
+        people=len(times_s),
         found=len(set(single)),
         stills=len(faces),
         mixed=sum(len(people) > 1 for people in shown),
         no_face=sum(not people for people in shown),
         repeats=len(single) - len(set(single)),
+        joined=sum(_ends_on_another(face, person, truth) for face, person in owned),
+        mistimed=sum(
+            max(times_s[person][0] - face.first_time_s, face.last_time_s - times_s[person][-1]) > slack_s
+            for face, person in owned
+        ),
     )
+
+
+def _ends_on_another(face: FaceRecord, person: str, truth: dict[int, list[Sighting]]) -> bool:
+    ends = (people_in(seen, truth) for seen in (face.first_seen, face.last_seen) if seen)
+    return any(people and person not in people for people in ends)
