@@ -59,11 +59,12 @@ class FacePaths:
         self._by_second = defaultdict[int, set[FacePath]](set)
         """The paths that may have a box in each second of the clock."""
         self._tolerances, self._max_gap_s = tolerances, max_gap_s + tolerances.extra_gap_s
-        similarities = ("min_similarity", "off_course_similarity", "crowd_similarity")
         self._link_settings = replace(
             LINK,
             min_size_ratio=tolerances.min_size_ratio,
-            **dict.fromkeys(similarities, tolerances.min_similarity),
+            min_similarity=tolerances.min_similarity,
+            off_course_similarity=tolerances.min_similarity,
+            crowd_similarity=tolerances.min_similarity,
         )
         self._active: dict[ActiveTrack, FacePath] = {}
         self._lost: list[tuple[Tracklet, FacePath]] = []
