@@ -104,12 +104,13 @@ def test_data():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """On two workers, each server is started by only one of them."""
+    """Give each of three workers its own servers. Two of them mostly wait, so two cores are enough."""
     for item in items:
-        shared = {"service", "fragile", "long_run"} & set(
-            item.fixturenames
-        ) or item.path.name == "test_chart.py"
-        item.add_marker(pytest.mark.xdist_group("service" if shared else "rest"))
+        if "service" in item.fixturenames:
+            group = "the shared service"
+        else:
+            group = "other services" if item.path.parent.name == "serve" else "no service"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def _fail_if_skipped(report):
