@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from facesr.core.errors import FacesrError, UnavailableError
 from facesr.serve.ray import environment
 from facesr.serve.ray.signals import on_stop_signals
@@ -44,7 +46,7 @@ def run_on_ray(
         finally:
             signal.alarm(0)
             on_stop_signals(signal.SIG_IGN)
-            ray.shutdown(wait_for_processes=True)
+            _stop_ray()
 
 
 @contextmanager
@@ -88,6 +90,17 @@ def _start_ray(
         )
     # Unlike the replicas, this process has no event loop for Serve's router to share.
     os.environ["RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP"] = "1"
+
+
+def _stop_ray() -> None:
+    """Leave no process behind. The agents of a raylet that hung at its start would outlive it."""
+    import ray
+
+    started = psutil.Process().children(recursive=True)
+    ray.shutdown(wait_for_processes=True)
+    for process in started:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _serve(
