@@ -46,7 +46,8 @@ def run_on_ray(
         finally:
             signal.alarm(0)
             on_stop_signals(signal.SIG_IGN)
-            _stop_ray()
+            with _no_process_left():
+                ray.shutdown(wait_for_processes=True)
 
 
 @contextmanager
@@ -92,12 +93,11 @@ def _start_ray(
     os.environ["RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP"] = "1"
 
 
-def _stop_ray() -> None:
-    """Leave no process behind. The agents of a raylet that hung at its start would outlive it."""
-    import ray
-
+@contextmanager
+def _no_process_left() -> Iterator[None]:
+    """Afterwards, kill what this process had started. The agents of a raylet that hung would outlive it."""
     started = psutil.Process().children(recursive=True)
-    ray.shutdown(wait_for_processes=True)
+    yield
     for process in started:
         with suppress(psutil.Error):
             process.kill()
