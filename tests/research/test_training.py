@@ -26,7 +26,7 @@ from facesr.research.training.checkpoint import read_checkpoint
 from facesr.research.training.data.crops import CropSettings, PictureSet
 from facesr.research.training.data.labelled import clear_of, vote
 from facesr.research.training.data.reid_packing import PackedCrops
-from facesr.research.training.data.reid_views import Draws, ViewSettings, poor_views, similarity
+from facesr.research.training.data.reid_views import Draws, ViewSettings, aligned, poor_views, similarity
 from facesr.research.training.data.shards import read_shards
 from facesr.research.training.detection import teacher_loss
 from facesr.research.training.loop import learning_rate
@@ -215,6 +215,21 @@ def test_a_reid_run_goes_on_from_its_export_with_the_same_targets(train, packs, 
     crops, _ = task.views(batch)
     exported = ReidEncoder(str(tmp_path / "model.onnx"))(list(crops.numpy()))
     np.testing.assert_allclose(exported.embedding, task.network(crops)[:, :128].detach(), atol=0.1)
+
+
+def test_the_teacher_embeds_an_unchanged_face_once(packs, monkeypatch):
+    recipe = RECIPE.validate_python(tomllib.loads(REID + "synthesis = {morph_share = 0, warp_share = 0}"))
+    task, teacher = ReidTask(recipe, packs), load_edgeface(packs / EDGEFACE_WEIGHTS)
+    batch, crops = task.draw(16, np.random.default_rng(0)), PackedCrops.read(read_shards(packs / "reid"))
+    pictures = torch.tensor(crops.pixels[batch["faces"]]).permute(0, 3, 1, 2).float()
+    landmarks = torch.view_as_complex(torch.tensor(crops.landmarks[batch["faces"]]))
+    expected = torch.nn.functional.normalize(teacher(aligned(pictures, landmarks)))
+
+    task.views(batch)
+    monkeypatch.delattr(type(teacher), "forward")
+    _, embeddings = task.views(batch)
+
+    torch.testing.assert_close(embeddings, expected.repeat(recipe.views.per_face, 1))
 
 
 def test_landmarks_are_aligned_by_the_similarity_that_moved_them():

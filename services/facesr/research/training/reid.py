@@ -25,6 +25,8 @@ from facesr.research.training.task import Batch, Task
 EDGEFACE_WEIGHTS = "edgeface_xs_q.pt"
 _FITTED_FACES = 8192
 """The targets' axes are fitted to this many faces."""
+_BLURRED_FACES = 1024
+"""The embedding of an unrecognisable face is the mean of this many."""
 _FACES_AT_ONCE = 128
 _UNRECOGNISABLE_PX = 8
 """A packed crop that is shrunk to this side shows nobody in particular."""
@@ -86,6 +88,7 @@ class ReidTask(Task):
         held_out = list(chain.from_iterable(read_validation(data / name) for name in recipe.data))
         self._held_out = PackedCrops.read(held_out) if held_out else None
         self._teacher, self._targets = edgeface.load_edgeface(data / EDGEFACE_WEIGHTS), _Targets()
+        self._cache = torch.full((len(self._pixels), edgeface.DIMENSIONS), torch.nan)
         self.network = recipe.build()
         self.trained = nn.ModuleDict({"network": self.network, "targets": self._targets})
 
@@ -93,25 +96,25 @@ class ReidTask(Task):
         super().move_to(device)
         self._teacher.move_to(device)
         self._pixels, self._landmarks = self._pixels.to(device), self._landmarks.to(device)
+        self._cache = self._cache.to(device)
 
     @torch.no_grad()
     def start(self, export: Path | None) -> None:
         faces = np.flatnonzero(np.diff(self._faces, prepend=0))
         rows = torch.from_numpy(np.random.default_rng(0).permutation(faces)[:_FITTED_FACES])
-        sharp, unrecognisable = [], []
-        for few in torch.split(rows, _FACES_AT_ONCE):
-            pictures, landmarks = self._pictures(few), self._landmarks[few]
-            shrunk = functional.adaptive_avg_pool2d(pictures, _UNRECOGNISABLE_PX)
+        sharp = torch.cat([self._cached_embeddings(few) for few in torch.split(rows, _FACES_AT_ONCE)])
+        unrecognisable = []
+        for few in torch.split(rows[:_BLURRED_FACES], _FACES_AT_ONCE):
+            shrunk = functional.adaptive_avg_pool2d(self._pictures(few), _UNRECOGNISABLE_PX)
             blurred = functional.interpolate(shrunk, SIDE_PX, mode="bicubic")
-            sharp.append(self._embedded(pictures, landmarks))
-            unrecognisable.append(self._embedded(blurred, landmarks))
-        self._targets.fit(torch.cat(sharp), torch.cat(unrecognisable))
+            unrecognisable.append(self._embedded(blurred, self._landmarks[few]))
+        self._targets.fit(sharp, torch.cat(unrecognisable))
         if export:
             load_export(self.network, export)
             self.network.eval()
             predictions = self._embed(reid_validation.views(self._pixels[rows].cpu().numpy()))
             self.network.train()
-            self._targets.turn_toward(torch.cat(sharp), torch.from_numpy(predictions))
+            self._targets.turn_toward(sharp, torch.from_numpy(predictions))
 
     def draw(self, count: int, rng: Generator) -> Batch:
         recipe = self._recipe
@@ -138,11 +141,15 @@ class ReidTask(Task):
         """Return a batch's crops, and the teacher's embedding for each of the first ones."""
         recipe, device = self._recipe, self._pixels.device
         with torch.autocast(device.type, enabled=False):
-            draws, landmarks = Draws(int(batch["seed"]), device), self._landmarks[batch["faces"]]
-            faces = synthesised(self._pictures(batch["faces"]), landmarks, recipe.synthesis, draws)
+            draws, rows = Draws(int(batch["seed"]), device), batch["faces"]
+            faces, landmarks = self._pictures(rows), self._landmarks[rows]
+            if recipe.synthesis.morph_share or recipe.synthesis.warp_share:
+                faces = synthesised(faces, landmarks, recipe.synthesis, draws)
+                embeddings = self._embedded(faces, landmarks)
+            else:
+                embeddings = self._cached_embeddings(rows)
             pictures = torch.cat([*[faces] * recipe.views.per_face, self._pictures(batch["others"])])
-            crops = poor_views(pictures, recipe.views, draws)
-            return crops, self._embedded(faces, landmarks).repeat(recipe.views.per_face, 1)
+            return poor_views(pictures, recipe.views, draws), embeddings.repeat(recipe.views.per_face, 1)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         recipe, (crops, embeddings) = self._recipe, self.views(batch)
@@ -181,6 +188,14 @@ class ReidTask(Task):
 
     def _embedded(self, pictures: Tensor, landmarks: Tensor) -> Tensor:
         return functional.normalize(self._teacher(aligned(pictures, landmarks)))
+
+    def _cached_embeddings(self, rows: Tensor) -> Tensor:
+        """Return the teacher's embeddings of unchanged faces. On a CPU it costs more than the student."""
+        rows = rows.to(self._cache.device)
+        new = rows[self._cache[rows, 0].isnan()]
+        if len(new):
+            self._cache[new] = self._embedded(self._pictures(new), self._landmarks[new])
+        return self._cache[rows]
 
     def _embed(self, crops: list[Pixels]) -> Floats:
         parts = batched(crops, _FACES_AT_ONCE, strict=False)
