@@ -1,6 +1,7 @@
 """From data to a model that `restore` takes, in miniature."""
 
 import json
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -178,6 +179,17 @@ def test_a_reid_pack_has_identifiable_faces_and_non_faces(packs):
     assert crops.landmarks.any(axis=(1, 2)).tolist() == crops.identifiable.tolist()
     assert (~crops.is_face).any()
     assert not crops.identifiable[~crops.is_face].any()
+
+
+def test_namesakes_in_two_folders_are_two_people(packs, tmp_path):
+    others = shutil.copytree(packs / "people", tmp_path / "others")
+
+    facesr(
+        "dataset", "reid", packs / "people", others, "--scenes", packs / "wider", "--out", tmp_path / "reid"
+    )
+
+    crops = PackedCrops.read(read_shards(tmp_path / "reid"))
+    assert len(set(crops.person) - {-1}) == 4
 
 
 def test_training_and_validation_frame_a_face_alike(packs):

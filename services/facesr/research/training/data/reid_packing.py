@@ -50,7 +50,7 @@ PACKING = ReidPacking()
 
 def portrait_crops(people: Iterable[Person], find_faces: FindFaces, files: int) -> Iterator[Record]:
     """Yield the face nearest the middle of each of a person's first `files` pictures."""
-    for name, paths in people:
+    for _, paths in people:
         for rgb in read_pictures(paths[:files], PACKING.frame_step):
             scale, border = PACKING.search_px / max(rgb.shape), PACKING.search_px // 6
             small = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -61,7 +61,8 @@ def portrait_crops(people: Iterable[Person], find_faces: FindFaces, files: int) 
                 middle = np.array(rgb.shape[1::-1]) / 2
                 nearest = np.linalg.norm(boxes.centre(found.xyxy) - middle, axis=1).argmin()
                 box, landmarks = found.xyxy[nearest], found.landmarks[nearest]
-                yield _crop(rgb, box, landmarks, zlib.crc32(name.encode()))
+                # Names recur between folders: each of FairFace's has a 1.jpg.
+                yield _crop(rgb, box, landmarks, zlib.crc32(bytes(paths[0])))
 
 
 def scene_crops(pictures: Iterable[Record]) -> Iterator[Record]:
