@@ -147,10 +147,7 @@ def _face_scores(crops: PackedCrops, encoder: ReidEncoder) -> list[dict[str, obj
     }
     scores = {kind: encoder(views(crops.pixels[rows])).face_score for kind, rows in kinds.items()}
     return [
-        {
-            "crops": kind,
-            "count": len(score),
-        }
+        {"crops": kind, "count": len(score)}
         | {str(least): f"{np.mean(score >= least):.1%}" for least in (0.5, 0.9)}
         for kind, score in scores.items()
         if len(score)
