@@ -77,7 +77,7 @@ def main() -> None:
     # The arrays here are too small to share out: idle threads would only spin.
     for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(library, "1")
-    # OpenVINO does without its model converter, which no command uses, and which takes 4 MB and 20 ms.
+    # This keeps OpenVINO from importing its model converter, which costs 4 MB and no command uses.
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     # Loading the libraries makes many objects and no garbage.
     gc.set_threshold(20_000)

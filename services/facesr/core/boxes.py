@@ -79,3 +79,8 @@ class Detections:
         """Return the same faces after scaling, then shifting, the picture."""
         corners = self.xyxy.reshape(-1, 2, 2) * scale + shift
         return Detections(corners.reshape(-1, 4), self.score, self.landmarks * scale + shift)
+
+
+def pair_iou(first: Floats, second: Floats) -> float:
+    """Return the intersection over union of two single boxes."""
+    return float(iou(first[None], second[None])[0, 0])

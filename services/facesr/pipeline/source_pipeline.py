@@ -50,6 +50,7 @@ class SourcePipeline:
         self._starts_shot = True
         """The latest frame is the first, or the first after a cut."""
         self._is_lone_still = False
+        """The latest frame is a photograph that has nothing to do with the frame before."""
         self._confirmed: set[int] = set()
         self._next_boundary_s, self._next_progress_s = inf, -inf
         self._linkable_until_s: float | None = None

@@ -74,7 +74,7 @@ class AppearancePatch:
 
     rgb: Pixels
     scene_light: float
-    """The mean brightness of the whole picture, plus 1."""
+    """The mean brightness of the whole picture, plus 1 so that it can be divided by."""
     settings: AppearanceSettings = APPEARANCE
 
     @classmethod

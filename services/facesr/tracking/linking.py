@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from facesr.core import boxes
-from facesr.core.arrays import Floats
 from facesr.core.bursts import better_burst
 from facesr.tracking.settings import LINK, LinkSettings
 from facesr.tracking.tracklet import Tracklet, best_patches
@@ -58,7 +57,7 @@ def _link_score(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
     end, start = old.last_detected, new.first
     if end.time == start.time:
         # At a segment boundary, both segments see the same frame.
-        overlap = _overlap(end.box, start.box)
+        overlap = boxes.pair_iou(end.box, start.box)
         return _CERTAIN + overlap if overlap >= settings.same_detection_iou else 0.0
     gap_s = start.time.clock_s - end.time.clock_s
     if gap_s <= 0 or (old.last_emitted and new.last_emitted):
@@ -78,7 +77,11 @@ def _link_score(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
         return 0.0
     on_course = gap_s <= settings.on_course_s and if_moving <= settings.on_course_radius
     similarity = max(patch.similarity(new.appearance, allow_for_light=on_course) for _, patch in old.gallery)
-    if old.has_faded and gap_s <= settings.faded_s and _overlap(predicted, start.box) >= settings.faded_iou:
+    if (
+        old.has_faded
+        and gap_s <= settings.faded_s
+        and boxes.pair_iou(predicted, start.box) >= settings.faded_iou
+    ):
         return max(similarity, settings.min_similarity)
     if on_course:
         return similarity
@@ -86,7 +89,3 @@ def _link_score(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
     if similarity >= (settings.off_course_similarity if is_plausible else settings.crowd_similarity):
         return similarity
     return 0.0
-
-
-def _overlap(first: Floats, second: Floats) -> float:
-    return float(boxes.iou(first[None], second[None])[0, 0])

@@ -29,7 +29,7 @@ class FacePath:
     first_patch: AppearancePatch
     last_patch: AppearancePatch
     stretch: int
-    """Paths have the same number unless the picture was empty between them for longer than a track lasts."""
+    """Numbers the stretches of footage with people in view. An empty picture for `max_gap_s` ends one."""
     before: set[FacePath] = field(default_factory=set)
     after: set[FacePath] = field(default_factory=set)
     """The paths that this one may continue, and those that may continue it."""
@@ -104,7 +104,7 @@ class FacePaths:
             for path in self._by_second.get(floor(clock_s), ())
             if path.first_s <= seen.time.tick_s
             and clock_s <= path.observations[-1].time.tick_s
-            and boxes.iou(path.box_at(clock_s)[None], seen.box[None])[0, 0] >= self._tolerances.min_iou
+            and boxes.pair_iou(path.box_at(clock_s), seen.box) >= self._tolerances.min_iou
         }
 
     def ending_near(self, which: str, clock_s: float) -> set[FacePath]:
