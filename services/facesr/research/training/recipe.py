@@ -112,12 +112,20 @@ class ReidRecipe(_Recipe):
 
     network: Literal["reid"]
     shape: ReidShape = ReidShape()
+    teacher_forcing: bool = False
+    """Each part of the trunk is given the teacher's features of a sharp face, and learns only its own step.
+
+    That is many times faster than learning end to end, so a new network starts this way.
+    """
     views: ViewSettings = ViewSettings()
     non_face_share: float = Field(default=0.08, ge=0, lt=0.5)
     """Half of these views are the detector's false alarms, and half are random background."""
     small_face_share: float = Field(default=0.04, ge=0, lt=0.5)
     """These samples are faces that were too poor for the teacher. They train only the face score."""
     synthesis: SynthesisSettings = SynthesisSettings()
+    hint_loss: NonNegativeFloat = 0.5
+    """The weight of matching the teacher's inner features, on average over the parts of the trunk."""
+    pose_loss: NonNegativeFloat = 2
     ranking_loss: NonNegativeFloat = 0.1
     ranking_scale: PositiveFloat = 16
     """The ranking loss's logits are cosines times this."""

@@ -2,6 +2,7 @@
 
 from itertools import batched, chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,20 +14,23 @@ from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError
 from facesr.identity.reid import DIMENSIONS, Descriptions
 from facesr.research.training import reid_validation
-from facesr.research.training.calibration import input_ranges
 from facesr.research.training.data.reid_packing import SIDE_PX, PackedCrops
-from facesr.research.training.data.reid_views import Draws, aligned, poor_views, synthesised
+from facesr.research.training.data.reid_views import Draws, aligned, mirrored, poor_views, poses, synthesised
 from facesr.research.training.data.shards import read_shards, read_validation
 from facesr.research.training.networks import edgeface
+from facesr.research.training.networks.reid import ALIGNED_PX, ReidNetwork, trunk_input
 from facesr.research.training.pretrained import load_export
 from facesr.research.training.recipe import ReidRecipe
+from facesr.research.training.reid_hints import HintError, taught
 from facesr.research.training.task import Batch, Task
 
 EDGEFACE_WEIGHTS = "edgeface_xs_q.pt"
-_FITTED_FACES = 8192
+_FITTED_FACES = 4096
 """The targets' axes are fitted to this many faces."""
-_BLURRED_FACES = 1024
+_BLURRED_FACES = 512
 """The embedding of an unrecognisable face is the mean of this many."""
+_WEIGHED_FACES = 256
+"""The hints are weighed by the gradients at this many faces."""
 _FACES_AT_ONCE = 128
 _UNRECOGNISABLE_PX = 8
 """A packed crop that is shrunk to this side shows nobody in particular."""
@@ -67,6 +71,17 @@ class _Targets(nn.Module):
         return 1 - (embeddings @ self.nobody / self.nobody.square().sum()).clamp(0, 1)
 
 
+class _Lesson(NamedTuple):
+    sharp: Tensor
+    """The aligned faces that the teacher saw."""
+    embeddings: Tensor
+    hints: list[Tensor]
+    crops: Tensor
+    """Each view of those faces in turn, and then the other crops."""
+    poses: Tensor
+    """The true pose in each of those views."""
+
+
 class ReidTask(Task):
     """Every crop is held on the device, where the views are made and the teacher runs."""
 
@@ -88,26 +103,25 @@ class ReidTask(Task):
         held_out = list(chain.from_iterable(read_validation(data / name) for name in recipe.data))
         self._held_out = PackedCrops.read(held_out) if held_out else None
         self._teacher, self._targets = edgeface.load_edgeface(data / EDGEFACE_WEIGHTS), _Targets()
-        self._cache = torch.full((len(self._pixels), edgeface.DIMENSIONS), torch.nan)
-        self.network = recipe.build()
+        self.network: ReidNetwork = recipe.build()
         self.trained = nn.ModuleDict({"network": self.network, "targets": self._targets})
 
     def move_to(self, device: torch.device) -> None:
         super().move_to(device)
         self._teacher.move_to(device)
         self._pixels, self._landmarks = self._pixels.to(device), self._landmarks.to(device)
-        self._cache = self._cache.to(device)
+        rows = self._some_faces(_WEIGHED_FACES)
+        self._hint_error = HintError(self._teacher, aligned(self._pictures(rows), self._landmarks[rows]))
 
     @torch.no_grad()
     def start(self, export: Path | None) -> None:
-        faces = np.flatnonzero(np.diff(self._faces, prepend=0))
-        rows = torch.from_numpy(np.random.default_rng(0).permutation(faces)[:_FITTED_FACES])
-        sharp = torch.cat([self._cached_embeddings(few) for few in torch.split(rows, _FACES_AT_ONCE)])
+        rows = self._some_faces(_FITTED_FACES)
+        sharp = torch.cat([self._embedded(self._pictures(few), few) for few in rows.split(_FACES_AT_ONCE)])
         unrecognisable = []
         for few in torch.split(rows[:_BLURRED_FACES], _FACES_AT_ONCE):
             shrunk = functional.adaptive_avg_pool2d(self._pictures(few), _UNRECOGNISABLE_PX)
             blurred = functional.interpolate(shrunk, SIDE_PX, mode="bicubic")
-            unrecognisable.append(self._embedded(blurred, self._landmarks[few]))
+            unrecognisable.append(self._embedded(blurred, few))
         self._targets.fit(sharp, torch.cat(unrecognisable))
         if export:
             load_export(self.network, export)
@@ -137,27 +151,54 @@ class ReidTask(Task):
         return {name: torch.tensor(value) for name, value in drawn.items()}
 
     @torch.no_grad()
-    def views(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Return a batch's crops, and the teacher's embedding for each of the first ones."""
+    def _lesson(self, batch: Batch) -> _Lesson:
         recipe, device = self._recipe, self._pixels.device
         with torch.autocast(device.type, enabled=False):
-            draws, rows = Draws(int(batch["seed"]), device), batch["faces"]
-            faces, landmarks = self._pictures(rows), self._landmarks[rows]
-            if recipe.synthesis.morph_share or recipe.synthesis.warp_share:
-                faces = synthesised(faces, landmarks, recipe.synthesis, draws)
-                embeddings = self._embedded(faces, landmarks)
-            else:
-                embeddings = self._cached_embeddings(rows)
-            pictures = torch.cat([*[faces] * recipe.views.per_face, self._pictures(batch["others"])])
-            return poor_views(pictures, recipe.views, draws), embeddings.repeat(recipe.views.per_face, 1)
+            draws, rows = Draws(int(batch["seed"]), device), torch.cat([batch["faces"], batch["others"]])
+            pictures, landmarks = mirrored(self._pictures(rows), self._landmarks[rows], draws)
+            count, views = len(batch["faces"]), recipe.views.per_face
+            faces = synthesised(pictures[:count], landmarks[:count], recipe.synthesis, draws)
+            sharp = aligned(faces, landmarks[:count])
+            crops, seen_landmarks = poor_views(
+                torch.cat([*[faces] * views, pictures[count:]]),
+                torch.cat([*[landmarks[:count]] * views, landmarks[count:]]),
+                recipe.views,
+                draws,
+            )
+            return _Lesson(
+                sharp, *taught(self._teacher, sharp), crops, poses(seen_landmarks[: count * views])
+            )
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        recipe, (crops, embeddings) = self._recipe, self.views(batch)
-        output, count = self.network(crops), len(embeddings)
-        with torch.autocast(output.device.type, enabled=False):
-            predicted, (quality, face) = output[:count, :DIMENSIONS], output[:, DIMENSIONS:].T
-            targets = self._targets(embeddings)
-            cosines = (predicted * targets).sum(dim=1)
+        recipe, lesson = self._recipe, self._lesson(batch)
+        count, views = len(lesson.poses), recipe.views.per_face
+        if recipe.teacher_forcing:
+            _, pose, face = self.network.locator(lesson.crops.permute(0, 3, 1, 2).float())
+            sharp = trunk_input(functional.adaptive_avg_pool2d(lesson.sharp.permute(0, 3, 1, 2), ALIGNED_PX))
+            given = [sharp, *lesson.hints[:-1]]
+            features = [part(it) for part, it in zip(self.network.parts, given, strict=True)]
+            predicted, quality = self.network.embedded(lesson.hints[-1]), None
+            hints, embeddings = lesson.hints, lesson.embeddings
+        else:
+            rows, pose, features = self.network.with_features(lesson.crops)
+            predicted, (quality, face) = rows[:count, :DIMENSIONS], rows[:, DIMENSIONS:].T
+            features, hints = (
+                [it[:count] for it in features],
+                [torch.cat([it] * views) for it in lesson.hints],
+            )
+            embeddings = lesson.embeddings.repeat(views, 1)
+        with torch.autocast(pose.device.type, enabled=False):
+            targets, is_face = self._targets(embeddings), batch["is_face"].float()
+            cosines, ones = (predicted * targets).sum(dim=1), torch.ones_like(lesson.poses[:, 0])
+            bce = functional.binary_cross_entropy_with_logits
+            terms = {
+                "cosine": 1 - cosines.mean(),
+                "hints": recipe.hint_loss * self._hint_error(features, hints).mean(),
+                "pose": recipe.pose_loss * functional.smooth_l1_loss(pose[:count], lesson.poses, beta=0.02),
+                "face": recipe.face_score_loss * bce(face, torch.cat([ones, is_face])),
+            }
+            if quality is None:
+                return terms
 
             # The cosine alone settles for an average face. Ranking many faces as the teacher does keeps
             # look-alikes apart.
@@ -166,36 +207,26 @@ class ReidTask(Task):
             ranking = functional.cross_entropy(logits, wanted.softmax(dim=1))
 
             # A face too small for the teacher has no known quality, and a non-face has none at all.
-            is_face, ones = batch["is_face"].float(), torch.ones_like(cosines)
             achieved = cosines.detach().clamp(0, 1) * self._targets.recognisability(embeddings)
             wanted_quality, known = torch.cat([achieved, 0 * is_face]), torch.cat([ones, 1 - is_face])
-            bce = functional.binary_cross_entropy_with_logits
-            return {
-                "cosine": 1 - cosines.mean(),
+            return terms | {
                 "ranking": recipe.ranking_loss * ranking,
                 "quality": recipe.quality_loss * bce(quality, wanted_quality, known),
-                "face": recipe.face_score_loss * bce(face, torch.cat([ones, is_face])),
             }
 
     def validate(self) -> dict[str, float]:
         return reid_validation.verification(self._held_out, self._embed) if self._held_out else {}
 
-    def ranges(self, batch: Batch) -> dict[str, tuple[float, float]]:
-        return input_ranges(self.network, self.views(batch)[0])
+    def _some_faces(self, count: int) -> Tensor:
+        """Return the rows of the same faces on every call."""
+        faces = np.flatnonzero(np.diff(self._faces, prepend=0))
+        return torch.from_numpy(np.random.default_rng(0).permutation(faces)[:count])
 
     def _pictures(self, rows: Tensor) -> Tensor:
         return self._pixels[rows].permute(0, 3, 1, 2).contiguous().float()
 
-    def _embedded(self, pictures: Tensor, landmarks: Tensor) -> Tensor:
-        return functional.normalize(self._teacher(aligned(pictures, landmarks)))
-
-    def _cached_embeddings(self, rows: Tensor) -> Tensor:
-        """Return the teacher's embeddings of unchanged faces. On a CPU it costs more than the student."""
-        rows = rows.to(self._cache.device)
-        new = rows[self._cache[rows, 0].isnan()]
-        if len(new):
-            self._cache[new] = self._embedded(self._pictures(new), self._landmarks[new])
-        return self._cache[rows]
+    def _embedded(self, pictures: Tensor, rows: Tensor) -> Tensor:
+        return taught(self._teacher, aligned(pictures, self._landmarks[rows]))[0]
 
     def _embed(self, crops: list[Pixels]) -> Floats:
         parts = batched(crops, _FACES_AT_ONCE, strict=False)

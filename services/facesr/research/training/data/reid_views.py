@@ -81,12 +81,26 @@ def similarity(points: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     return factor, targets.mean(dim=-1, keepdim=True) - factor * middle
 
 
+def _template_onto(landmarks: Tensor) -> tuple[Tensor, Tensor]:
+    template = (landmarks.real.new_tensor(edgeface.LANDMARKS) + 0.5) * 2 / edgeface.FACE_PX - 1
+    return similarity(torch.view_as_complex(template), landmarks)
+
+
+def poses(landmarks: Tensor) -> Tensor:
+    """Return the poses that the network should find in crops with these landmarks."""
+    factor, shift = _template_onto(landmarks)
+    return torch.view_as_real(torch.cat([factor - 1, shift], dim=1)).flatten(1)
+
+
+def mirrored(pictures: Tensor, landmarks: Tensor, draws: Draws) -> tuple[Tensor, Tensor]:
+    """Mirror half of the faces."""
+    chosen, swapped = draws.chance(len(pictures), 0.5), -landmarks[:, [1, 0, 2, 4, 3]].conj()
+    return torch.where(chosen, pictures.flip(3), pictures), torch.where(chosen[:, 0, 0], swapped, landmarks)
+
+
 def aligned(pictures: Tensor, landmarks: Tensor) -> Tensor:
     """Return the faces as the teacher takes them."""
-    template = torch.view_as_complex(
-        (pictures.new_tensor(edgeface.LANDMARKS) + 0.5) * 2 / edgeface.FACE_PX - 1
-    )
-    factor, shift = similarity(template, landmarks)
+    factor, shift = _template_onto(landmarks)
     places = factor[..., None] * _places(edgeface.FACE_PX, pictures) + shift[..., None]
     return _sampled(pictures, places).permute(0, 2, 3, 1)
 
@@ -96,8 +110,8 @@ def synthesised(pictures: Tensor, landmarks: Tensor, settings: SynthesisSettings
     count, side_px = len(pictures), pictures.shape[2]
     places = _places(side_px, pictures)
     centred = landmarks - landmarks.mean(dim=1, keepdim=True)
-    poses = centred / centred.abs().norm(dim=1, keepdim=True).clamp(min=1e-6)
-    likeness = (poses[:, None] * poses.conj()).sum(dim=2).abs().fill_diagonal_(0)
+    layouts = centred / centred.abs().norm(dim=1, keepdim=True).clamp(min=1e-6)
+    likeness = (layouts[:, None] * layouts.conj()).sum(dim=2).abs().fill_diagonal_(0)
     partners = likeness.argmax(dim=1)
     factor, shift = similarity(landmarks, landmarks[partners])
     others = _sampled(pictures[partners], factor[..., None] * places + shift[..., None])
@@ -107,9 +121,12 @@ def synthesised(pictures: Tensor, landmarks: Tensor, settings: SynthesisSettings
     return _sampled(pictures.lerp(others, weight), places + torch.complex(*_smooth(moves, side_px).unbind(1)))
 
 
-def poor_views(pictures: Tensor, settings: ViewSettings, draws: Draws) -> Tensor:
-    """Return the network's (n, 64, 64, 3) crops of packed pictures, as a poor camera would show them."""
-    tiles = _lit(_covered(_framed(pictures, settings, draws), settings, draws), settings, draws)
+def poor_views(
+    pictures: Tensor, landmarks: Tensor, settings: ViewSettings, draws: Draws
+) -> tuple[Tensor, Tensor]:
+    """Return (n, 64, 64, 3) crops of packed pictures as a poor camera shows them, and their landmarks."""
+    tiles, landmarks = _framed(pictures, landmarks, settings, draws)
+    tiles = _lit(_covered(tiles, settings, draws), settings, draws)
     # Each camera takes every nth view, and a size from its own part of the range.
     cameras, (low, high) = min(settings.cameras, len(tiles)), map(math.log, settings.sizes_px)
     views, numbers = torch.empty_like(tiles), draws.uniform(3 * cameras).reshape(3, -1).tolist()
@@ -121,7 +138,7 @@ def poor_views(pictures: Tensor, settings: ViewSettings, draws: Draws) -> Tensor
         small = _compressed(_through_optics(small, settings, draws), int(16 * phase), settings, draws)
         views[camera::cameras] = functional.interpolate(small, TILE_PX, mode="bicubic")
     middle = views[..., BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]
-    return middle.round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous()
+    return middle.round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous(), landmarks
 
 
 def _places(side_px: int, like: Tensor) -> Tensor:
@@ -141,14 +158,15 @@ def _smooth(coarse: Tensor, side_px: int) -> Tensor:
     return spread @ coarse @ spread.T
 
 
-def _framed(pictures: Tensor, settings: ViewSettings, draws: Draws) -> Tensor:
+def _framed(
+    pictures: Tensor, landmarks: Tensor, settings: ViewSettings, draws: Draws
+) -> tuple[Tensor, Tensor]:
     zoom, roll, right, down = draws.normal(4, len(pictures), 1, 1)
     jitter, places = settings.box_jitter, _places(TILE_PX, pictures)
     factor = torch.polar((2 * jitter * zoom).exp(), math.radians(settings.roll_degrees) * roll)
-    places = torch.where(draws.chance(len(pictures), 0.5)[:, 0], -places.conj(), places)
-    return _sampled(
-        pictures, (factor * places * TILE_PX / CROP_PX + 2 * jitter * torch.complex(right, down)) / MARGIN
-    )
+    shift = 2 * jitter * torch.complex(right, down)
+    tiles = _sampled(pictures, (factor * places * TILE_PX / CROP_PX + shift) / MARGIN)
+    return tiles, (landmarks * MARGIN - shift[:, 0]) / factor[:, 0]
 
 
 def _covered(tiles: Tensor, settings: ViewSettings, draws: Draws) -> Tensor:

@@ -51,6 +51,11 @@ class EdgeFace(nn.Module):
         self._weights = {name: value.to(device, dtype) for name, value in tensors}
 
     def forward(self, faces: Tensor) -> Tensor:
+        return self.with_features(faces)[0]
+
+    def with_features(self, faces: Tensor) -> tuple[Tensor, dict[tuple[int, int], Tensor]]:
+        """Return the embeddings, and the features of each stage after each number of its blocks."""
+        features = {}
         pixels = (faces / 127.5 - 1).to(self._weights["stem.0.weight"].dtype).contiguous()
         # Features are (n, height, width, channels) throughout.
         x = self._norm("stem.1", self._conv("stem.0", pixels, stride=4))
@@ -58,6 +63,7 @@ class EdgeFace(nn.Module):
             if stage:
                 name = f"stages.{stage}.downsample"
                 x = self._conv(f"{name}.1", self._norm(f"{name}.0", x), stride=2)
+            features[stage, 0] = x
             for block in range(depth):
                 name = f"stages.{stage}.blocks.{block}"
                 if stage and block == depth - 1:
@@ -66,7 +72,8 @@ class EdgeFace(nn.Module):
                     mixed = self._conv(f"{name}.conv_dw", x)
                 hidden = functional.gelu(self._linear(f"{name}.mlp.fc1", self._norm(f"{name}.norm", mixed)))
                 x = x + self._weights[f"{name}.gamma"] * self._linear(f"{name}.mlp.fc2", hidden)
-        return self._linear("head.fc", self._norm("head.norm", x.mean((1, 2)))).float()
+                features[stage, block + 1] = x
+        return self._linear("head.fc", self._norm("head.norm", x.mean((1, 2)))).float(), features
 
     def _split_convolved(self, name: str, x: Tensor, count: int) -> Tensor:
         """Pass `count` groups of channels through a cascade of convolutions, and leave the last group."""
