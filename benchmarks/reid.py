@@ -12,7 +12,7 @@ import typer
 from facesr.cli.output import print_table
 from facesr.core.arrays import Floats, Indices, Pixels
 from facesr.identity.crops import resized, square
-from facesr.identity.reid import CROP_PX, ReidEncoder
+from facesr.identity.embedder import CROP_PX, ReidEncoder
 from facesr.models.local import compile_for_cpu
 from facesr.research.evaluation.scenes import read_truth
 from facesr.research.training.data.labelled import read_pictures

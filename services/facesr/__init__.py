@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 if TYPE_CHECKING:
     from facesr.cases.manifest import Choice, Manifest
     from facesr.cases.restoring import restore
     from facesr.cases.revising import revise
     from facesr.cases.verifying import verify
+    from facesr.comparison.compare import compare
     from facesr.core.errors import FacesrError
     from facesr.core.settings import Settings
     from facesr.detection.finder import FaceFinder, detect
     from facesr.enhancement.video import enhance
-    from facesr.identity.compare import compare
     from facesr.upscaling.folders import upscale
     from facesr.upscaling.methods import upscaler
     from facesr.video.reconnect import ReconnectPolicy
@@ -49,7 +49,7 @@ _HOMES = {
     "Manifest": "cases.manifest",
     "ReconnectPolicy": "video.reconnect",
     "Settings": "core.settings",
-    "compare": "identity.compare",
+    "compare": "comparison.compare",
     "enhance": "enhancement.video",
 }
 

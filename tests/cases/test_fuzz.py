@@ -13,8 +13,8 @@ from PIL import Image
 import facesr
 from facesr.cases.folder import MANIFEST, read_manifest
 from facesr.cases.report import render_report
+from facesr.comparison.compare import read_result_face
 from facesr.core.errors import FacesrError
-from facesr.identity.compare import read_result_face
 from facesr.models.local import LocalRuntime
 from facesr.video.inputs import find_sources
 from footage import WALKER, shows, write_video

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from facesr.cli.main import app
 from facesr.core.boxes import Detections
 from facesr.core.errors import InputError, ModelError, OutputError, SettingsError
-from facesr.identity.reid import ReidEncoder
+from facesr.identity.embedder import ReidEncoder
 from facesr.models.catalogue import SHIPPED, find_model, repository
 from facesr.models.facts import read_facts
 from facesr.models.local import compile_for_cpu

@@ -46,7 +46,9 @@ class FolderSink:
     def take(self, event: SinkEvent) -> None:
         match event:
             case Face():
-                self.on_face(self.writer.put_face(self.source_number, event))
+                record = self.writer.put_face(self.source_number, event)
+                if not record.doubtful:
+                    self.on_face(record)
             case Checkpoint():
                 self.writer.put_checkpoint(self.source_number, event)
             case Progressed():

@@ -3,13 +3,16 @@
 import hashlib
 from pathlib import Path
 
+import numpy as np
 from pydantic import ValidationError
 
 from facesr.cases.manifest import FaceRecord, ImageRecord, Manifest
 from facesr.cases.report import render_report
+from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError, SettingsError
 from facesr.core.records import Face
 from facesr.files import replace_file
+from facesr.video.stills import read_still
 
 MANIFEST, REPORT, FACES = "manifest.json", "report.html", "faces"
 JOURNAL = "journal"
@@ -38,6 +41,15 @@ def filed(face_id: str, source: str, face: Face) -> tuple[FaceRecord, dict[str, 
 
 def picture_path(face_id: str, kind: str) -> str:
     return f"{FACES}/{face_id}-{kind}.png"
+
+
+def read_face_picture(folder: Path, face: FaceRecord, kind: str) -> tuple[Pixels, Floats]:
+    """Return one of the face's pictures, and the face's box in it."""
+    if not (path := path_within(folder, getattr(face.images, kind))):
+        raise InputError(f"{folder / MANIFEST}: it names a picture outside its folder")
+    anchor = face.anchor_frame
+    rgb, (left, top, right, _) = read_still(path).rgb, anchor.crop
+    return rgb, (np.array(anchor.box) - (left, top, left, top)) * rgb.shape[1] / (right - left)
 
 
 def manifest_json(manifest: Manifest) -> bytes:

@@ -121,7 +121,7 @@ class RunState:
 
     @property
     def faces(self) -> list[FaceRecord]:
-        """Each source's faces in order of time, and then the revised ones."""
+        """Each source's faces in order of time, doubtful ones too, and then the revised ones."""
         by_source = (
             sorted(it.faces.values(), key=lambda face: (face.anchor, face.id)) for it in self.sources.values()
         )
@@ -162,7 +162,7 @@ class RunState:
                     source.checkpoint = None
 
     def manifest(self, interruption: str | None = None) -> Manifest:
-        """Build the manifest. With the cause of an `interruption`, it says what was not searched.
+        """Build the manifest, but for its people. Given an `interruption`, it says what was not searched.
 
         Raises `NothingReadError` if a run that was not interrupted has read no source.
         """
@@ -190,7 +190,8 @@ class RunState:
             unfinished=bool(interruption),
             sources=records,
             failures=failures,
-            faces=self.faces,
+            faces=[face for face in self.faces if not face.doubtful],
+            doubtful=[face for face in self.faces if face.doubtful],
         )
 
     def _source(self, number: int) -> SourceState:

@@ -24,8 +24,10 @@ from facesr.cases.folder import (
 )
 from facesr.cases.journal import Entry, FaceFound, RunStarted, RunState, SourceRewound, read_entries
 from facesr.cases.manifest import FaceRecord, Manifest
+from facesr.cases.people import with_people
 from facesr.core.errors import OutputError
 from facesr.files import file_sha256, writing_to
+from facesr.identity.embedder import Embed
 
 INTERRUPTED = "the run was interrupted"
 
@@ -127,9 +129,9 @@ class JournalledFolder:
             if had_faces:
                 self._remove_unlisted_pictures()
 
-    def write_result(self, interruption: str | None = None) -> Manifest:
+    def write_result(self, interruption: str | None = None, embed: Embed | None = None) -> Manifest:
         """Write the manifest and the report. The journal stays only if the run can still be resumed."""
-        manifest = self.state.manifest(interruption)
+        manifest = with_people(self.state.manifest(interruption), self.path, embed)
         with writing_to(self.path):
             self._reserve.unlink(missing_ok=True)
             write_result(self.path, manifest)

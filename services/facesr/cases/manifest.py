@@ -75,6 +75,18 @@ class FaceRecord(FaceDetails, _Filing):
     """Set where a person's choice made this face."""
 
 
+class PersonRecord(BaseModel):
+    """Faces that look like one person's. This is a suggestion."""
+
+    id: str
+    faces: list[str] = Field(min_length=1)
+    """Their ids, with the most recognisable first."""
+
+    @classmethod
+    def numbered(cls, number: int, faces: list[str]) -> Self:
+        return cls(id=f"p-{number:03d}", faces=faces)
+
+
 class Manifest(BaseModel):
     format: Literal[1] = 1
     unfinished: bool = False
@@ -90,6 +102,33 @@ class Manifest(BaseModel):
     models: list[ModelRecord]
     settings: dict[str, str | float | None]
     faces: list[FaceRecord]
+    people: list[PersonRecord] | None = None
+    """Every face is in exactly one. Results from before 0.6.0 have none."""
+    doubtful: list[FaceRecord] = []
+    """Tracks that the detector took for faces, and the embedder did not."""
+
+    @property
+    def finds(self) -> list[FaceRecord]:
+        """Everything that has pictures in the folder."""
+        return self.faces + self.doubtful
+
+    def add_revised(self, face: FaceRecord) -> None:
+        """A face that was made from another is that person's. A drawn one is a new person."""
+        self.faces.append(face)
+        if self.people is not None:
+            earlier = face.revision.choice.face if face.revision else None
+            if person := next((person for person in self.people if earlier in person.faces), None):
+                person.faces.append(face.id)
+            else:
+                self.people.append(PersonRecord.numbered(len(self.people) + 1, [face.id]))
+
+    def extract_of(self, face: FaceRecord) -> Manifest:
+        """Return the manifest of a folder that holds only this face."""
+        people = self.people and [
+            it.model_copy(update={"faces": [face.id]}) for it in self.people if face.id in it.faces
+        ]
+        kept = {"faces": [face], "people": people, "doubtful": [], "sources": [self.source(face.source)]}
+        return self.model_copy(update=kept | {"failures": [], "extract": True})
 
     def face(self, face_id: str) -> FaceRecord:
         if found := next((face for face in self.faces if face.id == face_id), None):

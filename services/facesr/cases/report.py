@@ -25,6 +25,12 @@ STEPS = (
         "chosen by size, sharpness, pose, exposure and occlusion. The best is the anchor.",
         ("max_gap_s", "linger_s"),
     ),
+    (
+        "Link",
+        "The embedder sees each face now and then. A run is cut where the face changes, and runs are linked "
+        "by likeness, hair, clothes and motion. A track in which it sees no face is set aside as doubtful.",
+        ("embedder",),
+    ),
     ("Align", "Each frame is fitted to the anchor at twice the size. One that does not fit is left out.", ()),
     (
         "Fuse",
@@ -43,6 +49,12 @@ STEPS = (
         "Fidelity is the PSNR against the anchor. Neither shows that fine detail is true.",
         (),
     ),
+    (
+        "Group",
+        "Faces are suggested as one person where their fused pictures are far more alike than strangers'. "
+        "Faces that were seen together never are. Grouping changes no picture.",
+        (),
+    ),
 )
 """Each step's name, what it does, and the settings that it uses."""
 
@@ -58,7 +70,10 @@ def render_report(manifest: Manifest) -> str:
     """The text does not depend on the order of the manifest's keys, which differs between interfaces."""
     values = ((name, manifest.settings.get(name)) for name in Settings.model_fields)
     settings = [(name, value) for name, value in values if value is not None]
-    return _template().render(manifest=manifest, steps=STEPS, settings=settings)
+    steps = [step for step in STEPS if manifest.people is not None or step[0] not in ("Link", "Group")]
+    faces = {face.id: face for face in manifest.faces}
+    people = [(it.id, [faces[key] for key in it.faces if key in faces]) for it in manifest.people or ()]
+    return _template().render(manifest=manifest, steps=steps, settings=settings, people=people)
 
 
 @cache

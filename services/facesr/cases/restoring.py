@@ -55,7 +55,7 @@ def restore_sources(
     with ResultWriter(out, provenance(engine, settings), _fingerprint(sources)) as writer:
         with Batch(sources, writer, engine, settings, hooks) as batch:
             batch.run()
-        return writer.finish()
+        return writer.finish(engine.embed)
 
 
 def _fingerprint(sources: list[Source]) -> str | None:

@@ -15,6 +15,7 @@ from facesr.cases.manifest import FaceRecord, Manifest
 from facesr.core.errors import FacesrError, OutputError
 from facesr.core.records import Face, Provenance, SourceRecord
 from facesr.files import printable
+from facesr.identity.embedder import Embed
 from facesr.pipeline.events import Checkpoint
 
 
@@ -61,7 +62,7 @@ class ResultWriter:
     @property
     def face_ids(self) -> set[str]:
         with self._lock:
-            return {face.id for face in self._folder.state.faces}
+            return {face.id for face in self._folder.state.faces if not face.doubtful}
 
     def set_provenance(self, provenance: Provenance) -> None:
         with self._lock:
@@ -122,12 +123,12 @@ class ResultWriter:
             self._save_source(number)
             self._folder.append(SourceEnded(source=number, error=error and printable(error)))
 
-    def finish(self) -> Manifest:
+    def finish(self, embed: Embed | None = None) -> Manifest:
         """Write the manifest and the report. Raises `NothingReadError` if no source could be read."""
         with self._lock:
             for number in self._records:
                 self._save_source(number)
-            manifest = self._folder.write_result()
+            manifest = self._folder.write_result(embed=embed)
             self._is_finished = True
             return manifest
 

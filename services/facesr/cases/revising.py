@@ -24,7 +24,7 @@ from facesr.pipeline.method import METHOD_VERSION
 from facesr.video.inputs import Location
 from facesr.video.replay import Replay
 
-INHERITED = ("quality", "first_time_s", "last_time_s", "first_seen", "last_seen")
+INHERITED = ("quality", "first_time_s", "last_time_s", "first_seen", "last_seen", "absences")
 """A face that is made from other frames of an earlier one keeps these fields, which describe the track."""
 LOCK = ".revise.lock"
 
@@ -46,7 +46,7 @@ def revise(
         manifest = read_manifest(folder)
         record, pictures = filed(next(free_ids(manifest)), replay.record.name, face)
         record.revision = revision
-        manifest.faces.append(record)
+        manifest.add_revised(record)
         (folder / FACES).mkdir(exist_ok=True)
         for relative, png in pictures.items():
             (folder / relative).write_bytes(png)
@@ -56,7 +56,7 @@ def revise(
 
 def settings_of(manifest: Manifest, restorer: str | None = None) -> Settings:
     """Return the result's settings. Its models' paths are not followed, because a manifest is only data."""
-    return Settings.among(manifest.settings | {"detector": None, "restorer": restorer})
+    return Settings.among(manifest.settings | {"detector": None, "restorer": restorer, "embedder": None})
 
 
 def source_for(manifest: Manifest, choice: Choice) -> SourceRecord:

@@ -14,6 +14,7 @@ from facesr.cases.verification.faces import FaceCheck
 from facesr.cases.verification.footage import read_footage
 from facesr.cases.verification.origin import Origin, Origins
 from facesr.cases.verification.paths import FacePaths
+from facesr.cases.verification.people import check_people
 from facesr.cases.verification.presence import PresenceCheck
 from facesr.cases.verification.report_facts import check_report
 from facesr.cases.verification.revisions import check_revision
@@ -34,9 +35,10 @@ def verify(
     *,
     restorer: str | None = None,
     detector: str | None = None,
+    embedder: str | None = None,
 ) -> Verdict:
-    """`restorer` and `detector` are the paths of your own models, if the result was made with any."""
-    check = _FolderCheck(Path(folder), Origins(detector, restorer))
+    """`restorer`, `detector` and `embedder` are the paths of your own models, if the result used any."""
+    check = _FolderCheck(Path(folder), Origins(detector, restorer, embedder))
     locator = SourceLocator(sources, check.settings)
     check.check_folder()
     for record in check.manifest.sources:
@@ -61,7 +63,7 @@ class _FolderCheck:
         # A stream that was interrupted before its server answered has no record of any software.
         if manifest.sources or manifest.software or not manifest.unfinished:
             self._origins.check(self._origin, "the result", "", verdict)
-        for face in manifest.faces:
+        for face in manifest.finds:
             if layout.check_hashes(folder, face, self._origin_of(face), verdict):
                 self._intact.add(face.id)
             if face.revision:
@@ -75,12 +77,13 @@ class _FolderCheck:
         layout.check_extra_files(folder, manifest, verdict)
         layout.check_ids(manifest, verdict)
         layout.list_unknown_keys(folder, manifest, verdict)
+        check_people(folder, manifest, self._origin, len(self._intact) == len(manifest.finds), verdict)
         check_report(folder, manifest, verdict)
         _check_claims(manifest, verdict)
 
     def check_source(self, replay: Replay) -> None:
         manifest, origin, verdict = self.manifest, self._origin, self.verdict
-        faces = [face for face in manifest.faces if face.source == replay.record.name]
+        faces = [face for face in manifest.finds if face.source == replay.record.name]
         tracked = [face for face in faces if not face.revision]
         paths = FacePaths(self.settings.max_gap_s)
         search = Search.of(replay, origin.engine, self.settings, paths.observer())
@@ -180,8 +183,8 @@ def _check_claims(manifest: Manifest, verdict: Verdict) -> None:
 def _list_search_as_unchecked(origin: Origin, verdict: Verdict) -> None:
     verdict.add_unchecked(
         f"the exact search that facesr {origin.release} made, which this machine does not repeat: the faces' "
-        "numbers, scores, qualities and choice of frames, their first and last times to the frame, and "
+        "numbers, scores, qualities and choice of frames, their times to the frame, which are doubtful, and "
         "whether a faint face is missing",
-        *(f"faces.*.{name}" for name in ("score", "quality", "frames.*.box")),
+        *(f"faces.*.{name}" for name in ("score", "quality", "frames.*.box", "absences")),
         *(f"faces.*.{which}_{name}" for which in ("first", "last") for name in ("time_s", "seen")),
     )

@@ -49,11 +49,17 @@ def revise(
     print(f"Added face {made.id}, from {counted(len(made.frames), 'frame')}.{withheld}")
 
 
-def verify(folder: Folder, sources: Sources, restorer: OwnModel = None, detector: OwnModel = None) -> None:
+def verify(
+    folder: Folder,
+    sources: Sources,
+    restorer: OwnModel = None,
+    detector: OwnModel = None,
+    embedder: OwnModel = None,
+) -> None:
     """Do the work again from the source, and compare all that the folder says. Exits 0 only if all agrees."""
     from facesr.cases import verifying
 
-    verdict = verifying.verify(folder, sources, restorer=restorer, detector=detector)
+    verdict = verifying.verify(folder, sources, restorer=restorer, detector=detector, embedder=embedder)
     for difference in verdict.differences:
         complain(difference)
     if verdict.differences:

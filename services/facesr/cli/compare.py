@@ -29,7 +29,7 @@ def compare(
     ] = False,
 ) -> None:
     """Rank your own reference photos for each face. A match is a lead, not an identification."""
-    from facesr.identity.compare import compare as compare_faces
+    from facesr.comparison.compare import compare as compare_faces
 
     result = compare_faces(probes, gallery, method, top=top)
     for failure in result.failures:

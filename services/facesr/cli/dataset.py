@@ -10,7 +10,7 @@ import typer
 from facesr.cli.output import counted, tracked
 
 if TYPE_CHECKING:
-    from facesr.identity.gallery import Person
+    from facesr.comparison.gallery import Person
     from facesr.research.training.data.labelled import FindFaces
     from facesr.research.training.data.shards import Record
 
@@ -133,20 +133,6 @@ def fddb(
     chosen = labelled.read_pictures(tracked("Packing", paths[::every]))
     count = write_shards(labelled.model_labelled(chosen, _voters(teacher), _student()), out)
     print(f"{counted(count, 'picture')} in {out}")
-
-
-@app.command()
-def faces(
-    people: Annotated[Path, _folder("Holds a folder of stills for each person.")],
-    out: Out,
-    teacher: Teacher = None,
-    files: Annotated[int, typer.Option(ge=1, description="The most files to use of one person.")] = 40,
-) -> None:
-    """Pack faces for FaceLoss's embedder."""
-    from facesr.research.training.data.faces import faces_of
-
-    find_faces = _teacher(teacher)
-    _pack_people(people, out, "face", lambda chosen, _: faces_of(chosen, find_faces, files))
 
 
 @app.command()

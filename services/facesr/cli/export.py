@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facesr.cli.options import DetectorOption, RestorerOption
+from facesr.cli.options import DetectorOption, EmbedderOption, RestorerOption
 
 
 def export(
@@ -19,6 +19,7 @@ def export(
     configs: Annotated[bool, typer.Option("--configs", description="Write only each config.pbtxt.")] = False,
     detector: DetectorOption = None,
     restorer: RestorerOption = None,
+    embedder: EmbedderOption = None,
     cache: Annotated[Path, typer.Option(description="Where built engines are kept.")] = Path(
         "~/.cache/facesr/engines"
     ),
@@ -38,7 +39,8 @@ def export(
     from facesr.models.engines import build
 
     models = [find_model("detector", name) for name in ([detector] if detector else SHIPPED["detector"])]
-    models.append(find_model("restorer", Settings.of(restorer=restorer).restorer))
+    settings = Settings.of(restorer=restorer, embedder=embedder)
+    models += [find_model("restorer", settings.restorer), find_model("embedder", settings.embedder)]
     if configs:
         build.write_configs(models, out)
         return

@@ -30,6 +30,9 @@ DetectorOption = Annotated[
 RestorerOption = Annotated[
     str | None, typer.Option(description="'unet-geu2', or the path of an exported restorer.")
 ]
+EmbedderOption = Annotated[
+    str | None, typer.Option(description="'face-reid', or the path of an exported embedder.")
+]
 EnhancerOption = Annotated[str, typer.Option(description="'rtfve', or the path of an exported enhancer.")]
 FpsOption = Annotated[
     float | None, typer.Option(description="Frame rate of raw streams and numbered frames.")

@@ -55,11 +55,20 @@ def run_and_report(job: Callable[..., Manifest], inputs: Sequence[str | Path], o
     print(
         f"Found {counted(len(manifest.faces), 'face')} in {counted(frames, 'frame')} of "
         f"{counted(len(manifest.sources), 'source')} in {time.monotonic() - started:.1f} s. "
-        f"Open {plain(str(out / REPORT))}"
+        f"{_findings(manifest)}Open {plain(str(out / REPORT))}"
     )
     dropped = any(source.kind == "camera" and source.ended_early for source in manifest.sources)
     if manifest.failures or (dropped and not stop.is_set()):
         raise typer.Exit(1)
+
+
+def _findings(manifest: Manifest) -> str:
+    people, words = len(manifest.people or manifest.faces), ""
+    if people < len(manifest.faces):
+        words += f"They look like {'one person' if people == 1 else f'{people} people'}. "
+    if manifest.doubtful:
+        words += f"Set aside {counted(len(manifest.doubtful), 'doubtful find')}. "
+    return words
 
 
 def _handle_stop_signals(handler: Callable[[int, FrameType | None], None]) -> None:

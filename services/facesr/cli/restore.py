@@ -15,6 +15,7 @@ def restore(
     camera_ca: options.CameraCaOption = None,
     detector: options.DetectorOption = None,
     restorer: options.RestorerOption = None,
+    embedder: options.EmbedderOption = None,
     fps: options.FpsOption = None,
     pixel_aspect: options.PixelAspectOption = None,
     max_seconds: options.MaxSecondsOption = None,

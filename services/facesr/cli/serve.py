@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from facesr.cli.options import DetectorOption, RestorerOption
+from facesr.cli.options import DetectorOption, EmbedderOption, RestorerOption
 from facesr.cli.output import complain
 from facesr.core.errors import SettingsError
 
@@ -33,6 +33,7 @@ def serve(
     triton: Annotated[str | None, typer.Option(description="HOST:PORT of Triton's gRPC service.")] = None,
     detector: DetectorOption = None,
     restorer: RestorerOption = None,
+    embedder: EmbedderOption = None,
     gateways: Annotated[int | None, typer.Option(description="The number of gateway replicas.")] = None,
     detectors: Annotated[int | None, typer.Option(description="The number of detector replicas.")] = None,
     restorers: Annotated[int | None, typer.Option(description="The number of restorer replicas.")] = None,
@@ -48,7 +49,8 @@ def serve(
     from facesr.serve.launch import run_service
     from facesr.serve.settings import ServiceSettings
 
-    models = {role: name for role, name in (("detector", detector), ("restorer", restorer)) if name}
+    named = {"detector": detector, "restorer": restorer, "embedder": embedder}
+    models = {role: name for role, name in named.items() if name}
     tokens = tokens_file.read_text("utf-8-sig", "replace") if tokens_file else None
     if tokens is not None and not tokens.strip():
         raise SettingsError(f"{tokens_file} holds no token")

@@ -1,6 +1,6 @@
-"""A client of the gRPC API. It needs the `client` extra, and neither Ray nor a model."""
+"""A client of the gRPC API. It needs the `client` extra, and not Ray."""
 
-from facesr.client.connection import Client, Event
+from facesr.client.connection import Client, Doubtful, Event
 from facesr.client.feeds import FileFeed, PacketFeed
 from facesr.client.forwarding import stream
 from facesr.core.records import Face, Provenance
@@ -11,6 +11,7 @@ from facesr.video.reconnect import ReconnectPolicy
 __all__ = [
     "Ack",
     "Client",
+    "Doubtful",
     "Event",
     "Face",
     "FileFeed",

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,15 @@ from facesr.v1 import wire
 from facesr.v1.faces_pb2_grpc import FaceServiceStub
 from facesr.video.reconnect import Backoff, ReconnectPolicy
 
-Event = Provenance | pb.TrackEvent | Face | pb.Ack
+
+@dataclass(frozen=True)
+class Doubtful:
+    """A track that the detector took for a face, and the embedder did not."""
+
+    find: Face
+
+
+Event = Provenance | pb.TrackEvent | Face | Doubtful | pb.Ack
 """A `Provenance` comes first on each connection."""
 
 _OPTIONS = {
@@ -97,10 +105,11 @@ class Client:
                 for event in self._call(feed, opening, stop):
                     backoff.heard()
                     reached = reached or 0
-                    if isinstance(event, Face):
-                        faces = max(faces, event.number)
-                    if isinstance(event, Face | pb.TrackEvent):
-                        tracks = max(tracks, event.track)
+                    numbered = event.find if isinstance(event, Doubtful) else event
+                    if isinstance(numbered, Face):
+                        faces = max(faces, numbered.number)
+                    if isinstance(numbered, Face | pb.TrackEvent):
+                        tracks = max(tracks, numbered.track)
                     yield event
                     # Only now has the caller dealt with all that this covers.
                     if isinstance(event, pb.Ack):
@@ -174,4 +183,7 @@ class Client:
 def _event(message: pb.Provenance | pb.TrackEvent | pb.Face | pb.Ack) -> Event:
     if isinstance(message, pb.Provenance):
         return Provenance.model_validate(wire.fields_of(message))
-    return wire.face_of(message) if isinstance(message, pb.Face) else message
+    if isinstance(message, pb.Face):
+        face = wire.face_of(message)
+        return Doubtful(face) if face.details.doubtful else face
+    return message

@@ -10,7 +10,7 @@ from typing import Self
 
 from facesr.cases.manifest import Manifest
 from facesr.cases.result_writer import ResultWriter
-from facesr.client.connection import Event
+from facesr.client.connection import Doubtful, Event
 from facesr.core.errors import FacesrError
 from facesr.core.records import Face, Provenance, SourceRecord
 from facesr.v1 import faces_pb2 as pb
@@ -71,6 +71,8 @@ class ResultCollector:
                     self._writer.put_face(source.number, event)
                     self._face_count += event.number not in source.face_numbers
                     source.face_numbers.add(event.number)
+                case Doubtful(find):
+                    self._writer.put_face(source.number, find)
                 case pb.Ack():
                     self._take_ack(source, event)
 

@@ -25,6 +25,14 @@ class Observation:
 
 
 @dataclass(frozen=True)
+class Absence:
+    """A face was not seen between these two frames."""
+
+    left: FrameTime
+    back: FrameTime
+
+
+@dataclass(frozen=True)
 class FaceCrop(Observation):
     """An observation, with a copy of the pixels around it."""
 
@@ -81,9 +89,12 @@ class TrackResult:
     """Counts all of a source's tracks, whether they prove to be faces or not."""
     final: bool = True
     """The track has ended. Every track that gives a result gives a final one."""
+    absences: tuple[Absence, ...] = ()
+    doubtful: bool = False
+    """The embedder's second opinion is that this is no face."""
 
     @classmethod
-    def spanning(cls, burst: Burst) -> Self:
+    def spanning(cls, burst: Burst, doubtful: bool = False) -> Self:
         """Return a result that lasts from the burst's earliest crop to its latest."""
         crops = sorted(burst.crops, key=lambda crop: crop.time.clock_s)
-        return cls(burst, crops[0], crops[-1])
+        return cls(burst, crops[0], crops[-1], doubtful=doubtful)

@@ -113,12 +113,23 @@ class ObservationRecord(BaseModel):
     box: Box
 
 
+class AbsenceRecord(BaseModel):
+    """The times of the frames between which a face was not seen."""
+
+    from_time_s: _Number
+    to_time_s: _Number
+
+
 class FaceDetails(BaseModel):
     first_time_s: _Number
     last_time_s: _Number
     first_seen: ObservationRecord | None = None
     last_seen: ObservationRecord | None = None
     """The observations that the two times are those of. Results from before 0.5.0 have none."""
+    absences: list[AbsenceRecord] = []
+    """The long gaps between those two times. Results from before 0.6.0 do not record them."""
+    doubtful: bool = False
+    """The embedder's second opinion is that this is no face."""
     anchor: int
     size_px: float
     score: float

@@ -66,6 +66,8 @@ class Settings(Options):
     """A shipped detector's name, or the path of an exported one."""
     restorer: str = "unet-geu2"
     """A shipped restorer's name, or the path of an exported one."""
+    embedder: str = "face-reid"
+    """The shipped embedder's name, or the path of an exported one."""
 
     sweep_s: float = Field(default=10, ge=0)
     """The seconds between passes over the whole picture, which find people who stand still."""

@@ -18,6 +18,7 @@ from facesr.detection.finder import FaceFinder
 from facesr.enhancement.face_enhancer import REFERENCE_ENCODER, FaceEnhancer
 from facesr.enhancement.reference_bank import Photo, ReferenceBank
 from facesr.enhancement.settings import ENHANCEMENT
+from facesr.identity.embedder import Embedder
 from facesr.models.catalogue import Model, find_model
 from facesr.models.facts import facts_of
 from facesr.models.local import LocalRuntime
@@ -89,12 +90,13 @@ def _with_references(
 ) -> Iterator[tuple[Frame, _FaceInputs]]:
     """Track the faces, and yield each frame with what the enhancer needs for each of them."""
     pipeline, encoder = SourcePipeline(finder.settings), LocalRuntime(model, REFERENCE_ENCODER)
+    embed = Embedder.local()
     banks: dict[ActiveTrack, ReferenceBank] = {}
     for frame in frames:
-        step(pipeline, frame, finder.detector)
+        step(pipeline, frame, finder.detector, embed)
         if banks.keys() - set(pipeline.tracker.active):
             # A face that was lost just now would flicker until the next detection pass.
-            step(pipeline, replace(frame, standalone=True), finder.detector)
+            step(pipeline, replace(frame, standalone=True), finder.detector, embed)
         confirmed = (track for track in pipeline.tracker.active if track.tracklet().is_confirmed)
         banks = {track: banks.get(track) or ReferenceBank(given, encoder) for track in confirmed}
         for track, bank in banks.items():

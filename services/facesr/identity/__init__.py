@@ -1,1 +1,1 @@
-"""`facesr compare`: ranks reference photos by embeddings or by Enhanced LFD."""
+"""The embedder, and what its likenesses say: who is the same person, and what is no face."""

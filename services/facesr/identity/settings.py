@@ -1,33 +1,36 @@
-"""The thresholds of `facesr compare`. `docs/papers.md` has the error rates that they give."""
+"""What the shipped embedder's numbers mean. A change here needs a new `METHOD_VERSION`.
+
+`python -m benchmarks.reid` measures them on people whom it was not trained on.
+"""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class CompareSettings:
-    max_cosine_distance: float = 0.06
-    """The `embedding` method matches up to this distance. In LFW, one impostor pair in 9,000 is so near."""
-    min_confidence: float = 0.2
-    """The `elfd` method needs this confidence for a match in a large gallery."""
-    small_gallery_margin: float = 0.5
-    """This over the number of people is added to `min_confidence`, since few candidates differ by chance."""
-    max_bystander_share: float = 0.6
-    """A gallery photo is refused if its second face has more than this share of the first one's size."""
-    max_tight_crop_px: int = 256
-    """A picture up to this size may be a tight crop, so its middle is tried as a face if none is found."""
+class LikenessSettings:
+    """The cosines between two faces, at a few values of the pair's quality, and linear between those."""
+
+    qualities: tuple[float, ...] = (0.2, 0.4, 0.6, 0.8)
+    stranger_means: tuple[float, ...] = (0.1, 0.05, 0.02, 0.0)
+    stranger_spreads: tuple[float, ...] = (0.16, 0.14, 0.12, 0.11)
+    """The mean and the standard deviation for two strangers."""
 
 
 @dataclass(frozen=True)
-class ELFDSettings:
-    face_px: int = 128
-    """Faces are resized to a square with this side."""
-    scales_px: tuple[int, ...] = (11, 15, 19, 23, 27, 31)
-    """These sizes of the Fourier transform's window compete."""
-    grid_cells: int = 4
-    """A face is split into this many rows and columns, and each cell has its own histograms."""
-    ridge: float = 0.01
-    """This weighs the L2 penalty when a probe is rebuilt from the gallery."""
+class GroupingSettings:
+    """When two faces of a case are suggested as one person. Scores are in strangers' standard deviations."""
+
+    min_score: float = 3.8
+    score_per_decade: float = 0.5
+    """The score that is needed among ten faces, and how much more for each ten times as many."""
+    soon_s: float = 6
+    soon_allowance: float = 0.8
+    """A face that comes this soon after another in one source needs so much less, as few others do."""
+    chain_allowance: float = 1.0
+    """Two groups join only if the mean score of all their pairs is within this of what a pair needs."""
+    max_neighbours: int = 32
+    """Only so many of a face's likest others are tried, which bounds the work on a large case."""
 
 
-COMPARE = CompareSettings()
-ELFD = ELFDSettings()
+LIKENESS = LikenessSettings()
+GROUPING = GroupingSettings()

@@ -8,23 +8,24 @@ from typing import Literal
 
 from facesr.core.errors import ModelError
 
-Role = Literal["detector", "restorer", "upscaler", "enhancer", "embedder", "reid"]
+Role = Literal["detector", "restorer", "upscaler", "enhancer", "embedder"]
+
+PIPELINE_ROLES: tuple[Role, ...] = ("detector", "restorer", "embedder")
+"""The models that the main job runs. Each has a setting of the same name."""
 
 INPUTS: dict[Role, tuple[str, ...]] = {
     "detector": ("images",),
     "restorer": ("frames", "usable"),
     "upscaler": ("burst",),
     "enhancer": ("references", "frame", "warped", "features", "places"),
-    "embedder": ("faces",),
-    "reid": ("crops",),
+    "embedder": ("crops",),
 }
 OUTPUT: dict[Role, str] = {
     "detector": "predictions",
     "restorer": "correction",
     "upscaler": "correction",
     "enhancer": "correction",
-    "embedder": "vectors",
-    "reid": "descriptions",
+    "embedder": "descriptions",
 }
 DESCRIBED = "described"
 """The enhancer's other output: the `features` of its `references`."""
@@ -41,8 +42,7 @@ SHIPPED: dict[Role, dict[str, str]] = {
     "restorer": {"unet-geu2": "unet-geu2"},
     "upscaler": {name: name for name in _UPSCALERS},
     "enhancer": {"rtfve": "rtfve"},
-    "embedder": {"faceloss": "faceloss-embedder"},
-    "reid": {},
+    "embedder": {"face-reid": "face-reid"},
 }
 """By role, each name that users give, with its folder in the model repository."""
 

@@ -21,9 +21,9 @@ from facesr.models.vino import core, explained, openvino, read_graph
 _FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
 _CAPPED = "ONEDNN_MAX_CPU_ISA" in os.environ
 """With its instruction set capped, OpenVINO would still choose bfloat16, and crash."""
-_SHAPES_KEPT = {"detector": 13, "restorer": 2, "upscaler": 2, "enhancer": 6, "reid": 2}
+_SHAPES_KEPT = {"detector": 13, "restorer": 2, "upscaler": 2, "enhancer": 6, "embedder": 6}
 """Kernels are cached for this many input shapes. A detector's canvases recur; a burst's shape seldom does."""
-_KEPT_COMPILED = ("efficientsrface-small", "unet-geu2")
+_KEPT_COMPILED = ("efficientsrface-small", "unet-geu2", "face-reid")
 """The default models go in the compile cache, because every short run would pay to compile them."""
 
 

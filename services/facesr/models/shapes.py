@@ -23,6 +23,11 @@ LARGE_CANVASES = ((768, 1280), (1216, 2048), (2048, 2048))
 TILES = ((48, 48), (64, 64), (96, 96), (128, 128), (176, 176), (224, 224))
 """The restorer's input shapes. A larger face is tiled."""
 
+MAX_BATCH = 8
+"""A server takes at most this many inputs in one batch."""
+
+EMBEDDER_CROP_PX, EMBEDDING_DIMENSIONS = 64, 128
+
 ENHANCER_CELL_PX = 4
 """The enhancer works on squares of this side."""
 

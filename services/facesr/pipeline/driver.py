@@ -1,18 +1,20 @@
 """The one driver. Files, jobs, streams and cameras differ only in the source, sink and overload policy.
 
-source -> SourcePipeline <-> detector
+source -> SourcePipeline <-> detector, embedder
              '-> SegmentMerger -> Delivery <-> restorer
                                      '-> sink
 """
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from facesr.core.concurrency import worker_count
 from facesr.core.errors import InputError
 from facesr.core.frames import Frame
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detect
+from facesr.identity.embedder import Embed
 from facesr.pipeline.delivery import Delivery
 from facesr.pipeline.engine import Engine
 from facesr.pipeline.events import Checkpoint, SearchEvent, Sink
@@ -22,6 +24,7 @@ from facesr.pipeline.parallelism import ONE_CORE, Parallelism
 from facesr.pipeline.segments import Read, search_source
 from facesr.pipeline.source_pipeline import SourcePipeline
 from facesr.tracking.tracker import Tracker
+from facesr.tracking.views import Views, described
 from facesr.video.source import Source
 
 
@@ -50,14 +53,14 @@ def drive(
         pipeline = SourcePipeline(settings, live=live, segmented=not live, at_boundary=at_boundary)
         try:
             for frame in frames:
-                yield from step(pipeline, frame, engine.detect, overload)
+                yield from step(pipeline, frame, engine.detect, engine.embed, overload)
                 on_tracked(frame, pipeline.tracker)
         except InputError:
             yield from pipeline.flush()
             raise
         yield from pipeline.flush()
 
-    merger = SegmentMerger(settings, live, checkpoint)
+    merger = SegmentMerger(settings, live, _described(checkpoint, engine.embed) if checkpoint else None)
     events = search_source(source, read, search, parallelism, checkpoint.boundary if checkpoint else None)
     # A camera must not wait for the restorer when a crowd leaves. A file can, and leaves it free for cameras.
     max_faces = max_pending_live_faces if live else 2 * worker_count()
@@ -68,8 +71,21 @@ def drive(
 
 
 def step(
-    pipeline: SourcePipeline, frame: Frame, detect: Detect, overload: OverloadPolicy = BACK_PRESSURE
+    pipeline: SourcePipeline,
+    frame: Frame,
+    detect: Detect,
+    embed: Embed,
+    overload: OverloadPolicy = BACK_PRESSURE,
 ) -> list[SearchEvent]:
-    """Take one frame through the motion gate, the detector and the tracker."""
+    """Take one frame through the motion gate, the detector, the embedder and the tracker."""
     regions = pipeline.regions(frame, shed=pipeline.is_pass_due(frame) and overload.sheds_pass())
-    return pipeline.step(frame, None if regions is None else detect(regions, pipeline.tracker.min_score))
+    found = None if regions is None else detect(regions, pipeline.tracker.min_score)
+    views = pipeline.views(frame, found) if found else {}
+    return pipeline.step(frame, found, dict(zip(views, described(views.values(), embed), strict=True)))
+
+
+def _described(checkpoint: Checkpoint, embed: Embed) -> Checkpoint:
+    tracks = [
+        replace(it, views=Views(tuple(described(it.views.best, embed)))) for it in checkpoint.open_tracks
+    ]
+    return replace(checkpoint, open_tracks=tracks)

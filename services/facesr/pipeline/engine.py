@@ -1,4 +1,4 @@
-"""The shared half of the pipeline: the detector and the restorer, in this process or on other replicas."""
+"""The shared half of the pipeline: its three models, in this process or on other replicas."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from facesr import __version__
+from facesr.core.arrays import Pixels
 from facesr.core.boxes import Detections
 from facesr.core.bursts import TrackResult
 from facesr.core.concurrency import worker_count
@@ -16,7 +17,8 @@ from facesr.core.records import Face, ModelRecord, Provenance
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detector, Region
 from facesr.files import printable
-from facesr.models.catalogue import find_model
+from facesr.identity.embedder import Description, Embedder
+from facesr.models.catalogue import PIPELINE_ROLES, find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime
 from facesr.pipeline.method import METHOD_VERSION
@@ -29,22 +31,28 @@ class Engine(Protocol):
 
     def detect(self, regions: Sequence[Region], min_score: float) -> Detections: ...
 
+    def embed(self, crops: Sequence[Pixels]) -> list[Description]: ...
+
     def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]: ...
 
 
 class LocalEngine:
     def __init__(self, settings: Settings) -> None:
-        models = find_model("detector", settings.detector), find_model("restorer", settings.restorer)
+        models = [find_model(role, getattr(settings, role)) for role in PIPELINE_ROLES]
         with ThreadPoolExecutor(len(models)) as loaders:
-            detector, restorer = loaders.map(LocalRuntime, models)
+            detector, restorer, embedder = loaders.map(LocalRuntime, models)
         self._detector, self.restorer = Detector(detector), Restorer(restorer)
+        self._embedder = Embedder(embedder)
         self._restorer_pool = ThreadPoolExecutor(worker_count(), "faces")
 
     def models(self) -> list[ModelRecord]:
-        return [model_record(stage.runtime) for stage in (self._detector, self.restorer)]
+        return [model_record(stage.runtime) for stage in (self._detector, self.restorer, self._embedder)]
 
     def detect(self, regions: Sequence[Region], min_score: float) -> Detections:
         return self._detector(regions, min_score)
+
+    def embed(self, crops: Sequence[Pixels]) -> list[Description]:
+        return self._embedder(crops)
 
     def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]:
         return self._restorer_pool.submit(make_face, result, self.restorer, settings)

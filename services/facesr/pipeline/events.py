@@ -14,7 +14,7 @@ from facesr.tracking.tracklet import Tracklet
 
 @dataclass(frozen=True)
 class TrackStarted:
-    """A track has enough hits to count as a face."""
+    """A track counts as a face, or has ended as a doubtful one."""
 
     track_id: int
     first: Observation

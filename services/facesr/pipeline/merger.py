@@ -121,7 +121,10 @@ class SegmentMerger:
             self._face_ids[track.track_id] = self._face_count
         if final or self._live:
             face_id = self._face_ids[track.track_id]
-            yield TrackResult(track.best, track.first, track.last_tracked, face_id, track.track_id, final)
+            seen = track.first, track.last_tracked
+            yield TrackResult(
+                track.best, *seen, face_id, track.track_id, final, track.absences, track.is_doubtful
+            )
 
     def _end(self, track: Tracklet) -> Iterator[MergedEvent]:
         yield from self._result(track, final=True)

@@ -1,5 +1,6 @@
 """The per-source half of the pipeline: the motion gate and the tracker. It calls no model."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
 
@@ -25,10 +26,11 @@ from facesr.pipeline.settings import PIPELINE, PipelineSettings
 from facesr.tracking.track import ActiveTrack
 from facesr.tracking.tracker import Tracker
 from facesr.tracking.tracklet import Emission, Tracklet
+from facesr.tracking.views import View
 
 
 class SourcePipeline:
-    """For each frame in turn, call `regions`, search those for faces, and give the result to `step`.
+    """For each frame in turn, search its `regions`, describe its `views`, and give both to `step`.
 
     A `segmented` pipeline starts afresh at each segment boundary. So what it returns for a segment does not
     depend on what came before, and a pipeline that starts `at_boundary` returns exactly the same.
@@ -69,8 +71,14 @@ class SourcePipeline:
             self._gate = MotionGate(self._settings)
         return self._gate.regions(frame, self.tracker.predicted_boxes)
 
-    def step(self, frame: Frame, found: Detections | None) -> list[SearchEvent]:
-        """Take the frame, with the faces that were found in its regions, if it had any."""
+    def views(self, frame: Frame, found: Detections) -> dict[int, View]:
+        """Return what the embedder should be shown of the faces that were found, by their rows."""
+        starts_afresh = self._starts_shot or frame.time.has_reached(self._next_boundary_s)
+        rows = range(len(found)) if starts_afresh else self.tracker.rows_to_view(frame, found)
+        return {row: View.cut(frame.picture, found.xyxy[row]) for row in rows}
+
+    def step(self, frame: Frame, found: Detections | None, views: Mapping[int, View]) -> list[SearchEvent]:
+        """Take the frame, with the faces that were found in its regions, if it had any, and their views."""
         events: list[SearchEvent] = []
         is_first, clock_s = self._previous is None, frame.time.clock_s
         if self._starts_shot and not is_first:
@@ -78,14 +86,14 @@ class SourcePipeline:
         self._previous, self._is_lone_still = frame, self._starts_shot and frame.standalone
         shared = is_first and self._starts_at_boundary
         if frame.time.has_reached(self._next_boundary_s):
-            events += self._track(frame, found)
+            events += self._track(frame, found, views)
             events.append(SegmentEnded(Boundary.at(frame), self.tracker.flush(), self.tracker.tracks_started))
             self.tracker, self._confirmed, shared = Tracker(self._settings), set(), True
         if self._segmented and (is_first or shared):
             self._next_boundary_s = self._thresholds.next_boundary_s(frame.time.tick_s)
         if shared:
             self._linkable_until_s = clock_s + self._settings.max_gap_s
-        events += self._track(frame, found, shared)
+        events += self._track(frame, found, views, shared)
         if found is not None or clock_s >= self._next_progress_s:
             self._next_progress_s = clock_s + self._thresholds.progress_s
             events.append(Progressed(clock_s, self._settled_s(clock_s)))
@@ -102,8 +110,10 @@ class SourcePipeline:
             ended = [replace(tracklet, hits=tracklet.hits.as_only_view()) for tracklet in ended]
         return [TrackEnded(tracklet) for tracklet in ended]
 
-    def _track(self, frame: Frame, found: Detections | None, shared: bool = False) -> list[SearchEvent]:
-        update, clock_s = self.tracker.update(frame, found, shared), frame.time.clock_s
+    def _track(
+        self, frame: Frame, found: Detections | None, views: Mapping[int, View], shared: bool = False
+    ) -> list[SearchEvent]:
+        update, clock_s = self.tracker.update(frame, found, views, shared), frame.time.clock_s
         if found is None:
             return []
         events: list[SearchEvent] = [TracksLinked(*pair) for pair in update.linked]
@@ -113,12 +123,16 @@ class SourcePipeline:
                 self._linkable_until_s = None
         self._confirmed &= self.tracker.tracks.keys()
         for tracklet in update.detected:
-            if tracklet.track_id not in self._confirmed and tracklet.is_confirmed:
+            if (
+                tracklet.track_id not in self._confirmed
+                and tracklet.is_confirmed
+                and not tracklet.is_doubtful
+            ):
                 self._confirmed.add(tracklet.track_id)
                 events.append(TrackStarted(tracklet.track_id, tracklet.first))
         events += map(TrackEnded, update.ended)
         for track in list(self.tracker.tracks.values()):
-            if (due := self._provisional(track, clock_s)) and due.is_confirmed:
+            if (due := self._provisional(track, clock_s)) and due.is_confirmed and not due.is_doubtful:
                 self.tracker.mark_emitted(due)
                 events.append(BurstReady(due))
         return events

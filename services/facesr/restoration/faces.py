@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from facesr.core.bursts import Observation, TrackResult
-from facesr.core.records import Face, FaceDetails, FrameRecord, ObservationRecord
+from facesr.core.records import AbsenceRecord, Face, FaceDetails, FrameRecord, ObservationRecord
 from facesr.core.settings import Settings
 from facesr.restoration.still import Restore, make_still
 from facesr.video.stills import encode_png
@@ -14,7 +14,7 @@ RESTORED = "Enhanced by facesr's neural network. An investigative lead, not an i
 
 
 def make_face(result: TrackResult, restore: Restore, settings: Settings) -> Face:
-    still = make_still(result.burst, restore, settings)
+    still = make_still(result.burst, restore, settings, result.doubtful)
     anchor = still.crops[0]
     frames = [
         FrameRecord(
@@ -30,6 +30,7 @@ def make_face(result: TrackResult, restore: Restore, settings: Settings) -> Face
     ]
     details = FaceDetails(
         **_time_span(result),
+        doubtful=result.doubtful,
         anchor=anchor.time.index,
         size_px=round(anchor.size_px, 1),
         score=round(anchor.score, 3),
@@ -62,6 +63,10 @@ def _time_span(result: TrackResult) -> dict[str, Any]:
         "last_time_s": round(result.last.time.time_s, 6),
         "first_seen": _observation_record(result.first),
         "last_seen": _observation_record(result.last),
+        "absences": [
+            AbsenceRecord(from_time_s=round(it.left.time_s, 6), to_time_s=round(it.back.time_s, 6))
+            for it in result.absences
+        ],
     }
 
 

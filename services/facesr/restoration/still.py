@@ -32,7 +32,7 @@ def aligned(frames: Sequence[Pixels], anchor: int, face: Floats | None = None) -
     return alignment, enlarge([frames[i] for i in alignment.positions], alignment.warps, alignment.flows)
 
 
-def make_still(burst: Burst, restore: Restore, settings: Settings) -> Still:
+def make_still(burst: Burst, restore: Restore, settings: Settings, doubtful: bool = False) -> Still:
     """Make the pictures from only what the record keeps of the burst, so that they can be made again."""
     anchor = replace(burst.crops[0], box=burst.crops[0].box.round(2))
     if len(anchor.rgb) > RESTORER.max_enlarged_px:
@@ -43,10 +43,10 @@ def make_still(burst: Burst, restore: Restore, settings: Settings) -> Still:
     alignment, stack = aligned([crop.rgb for crop in crops], 0, anchor.box_in_crop)
     crops = [crops[position] for position in alignment.positions]
     restored = fidelity = None
-    if anchor.size_px < settings.min_restore_px:
-        reason: str | None = (
-            f"the face is under {settings.min_restore_px:g} px, too small to restore honestly"
-        )
+    if doubtful:
+        reason: str | None = "this is probably no face"
+    elif anchor.size_px < settings.min_restore_px:
+        reason = f"the face is under {settings.min_restore_px:g} px, too small to restore honestly"
     elif anchor.size_px > settings.max_restore_px:
         reason = f"the face is over {settings.max_restore_px:g} px and needs no enlarging"
     else:

@@ -6,8 +6,10 @@ from itertools import product
 import grpc
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 
+from facesr.models.catalogue import PIPELINE_ROLES
+
 _ORIGINS = ("live", "file", "job")
-_STAGES = ("wait", "decode", "track", "detect", "detector", "restore", "restorer")
+_STAGES = ("wait", "decode", "track", "detect", "detector", "embed", "embedder", "restore", "restorer")
 _LATENCY_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30)
 
 
@@ -16,7 +18,7 @@ class Metrics:
         self._registry = CollectorRegistry()
         add = self._add
         self.ready = add(Gauge, "ready", "1 if the gateway is ready.")
-        self.model_up = add(Gauge, "model_up", "1 if the model answers.", model=("detector", "restorer"))
+        self.model_up = add(Gauge, "model_up", "1 if the model answers.", model=PIPELINE_ROLES)
         self.capacity = add(Gauge, "camera_capacity", "The most streams that the gateway takes.")
         self.cameras = add(Gauge, "cameras", "Open streams.", origin=_ORIGINS[:2])
         self.streams = add(Counter, "streams", "Ended streams.", code=[code.name for code in grpc.StatusCode])
@@ -31,7 +33,7 @@ class Metrics:
         self.jobs_queued = add(Gauge, "jobs_queued", "Jobs in the store that have not ended.")
         self.jobs = add(Counter, "jobs", "Ended jobs.", state=("done", "failed", "cancelled"))
         self.requests = add(Counter, "http_requests", "HTTP replies.", status=("2xx", "3xx", "4xx", "5xx"))
-        places = ("detector", "restorer", "store", "job", "grpc", "http")
+        places = (*PIPELINE_ROLES, "store", "job", "grpc", "http")
         self.errors = add(Counter, "errors", "Faults of the service, not of a client.", where=places)
         self.batch_size = add(
             Histogram, "batch_size", "Detection passes in a call to the detector.", (1, 2, 4, 8, 16)

@@ -1,4 +1,4 @@
-"""A gateway's client of the detector and the restorer. It batches the streams' detection passes."""
+"""A gateway's client of the models. It batches the streams' detection passes."""
 
 import asyncio
 import time
@@ -13,13 +13,12 @@ from facesr.core.errors import UnavailableError
 from facesr.core.records import Face, ModelRecord
 from facesr.core.settings import Settings
 from facesr.detection.detector import Region
-from facesr.models.catalogue import Role
+from facesr.identity.embedder import Description
+from facesr.models.catalogue import PIPELINE_ROLES, Role
 from facesr.serve.cluster import Cluster
 from facesr.serve.metrics import Metrics
 from facesr.serve.replicas import DetectionRequest, Enlarged
 from facesr.serve.settings import ServiceSettings
-
-_ROLES: tuple[Role, ...] = ("detector", "restorer")
 
 
 class RemoteEngine:
@@ -38,9 +37,9 @@ class RemoteEngine:
     async def check(self) -> None:
         """Ask each model's replica whether it can run, and update `fault`."""
         faults, timeout_s = [], self._settings.model_check_timeout_s
-        for role in _ROLES:
+        for role in PIPELINE_ROLES:
             try:
-                answer = await self._cluster.call_model(role, "describe", timeout_s=timeout_s)
+                answer = await self._cluster.call_model(role, "describe", role, timeout_s=timeout_s)
             except UnavailableError as error:
                 answer = str(error)
             self._metrics.model_up.labels(role).set(isinstance(answer, ModelRecord))
@@ -51,7 +50,7 @@ class RemoteEngine:
         self.fault = faults[0] if faults else None
 
     def models(self) -> list[ModelRecord]:
-        return [self._models[role] for role in _ROLES]
+        return [self._models[role] for role in PIPELINE_ROLES]
 
     def detect(self, regions: Sequence[Region], min_score: float, can_wait: bool = False) -> Detections:
         """Run one detection pass. With `can_wait`, it may wait for others to share its call."""
@@ -63,6 +62,13 @@ class RemoteEngine:
                 self._enqueue, DetectionRequest(regions, min_score), found, can_wait
             )
             return found.result()
+
+    def embed(self, crops: Sequence[Pixels]) -> list[Description]:
+        with self._metrics.stage_seconds.labels("embed").time():
+            call = asyncio.run_coroutine_threadsafe(self._call("embedder", "embed", crops), self._loop)
+            descriptions, worked_s = call.result()
+        self._metrics.stage_seconds.labels("embedder").observe(worked_s)
+        return list(descriptions)
 
     def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]:
         return asyncio.run_coroutine_threadsafe(self._restore("face", result, settings), self._loop)

@@ -1,4 +1,7 @@
-"""The detector's and the restorer's replicas. They keep no state between calls."""
+"""The detector's and the restorer's replicas. They keep no state between calls.
+
+The embedder runs beside the detector, since it works on what a detection pass finds.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,7 +15,9 @@ from facesr.core.errors import UnavailableError
 from facesr.core.records import Face, ModelRecord
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detector, Region
-from facesr.models.catalogue import find_model
+from facesr.identity.embedder import Description, Embedder
+from facesr.models.catalogue import Role, find_model
+from facesr.models.shapes import MAX_BATCH
 from facesr.restoration.faces import FUSED, RESTORED, make_face
 from facesr.restoration.fuse import fuse
 from facesr.restoration.restorer import Restorer
@@ -44,40 +49,46 @@ class Enlarged:
 
 
 class _Replica:
-    _pools: InferencePools
+    def __init__(self, settings: ServiceSettings, *roles: Role) -> None:
+        models = (find_model(role, getattr(settings.pipeline, role)) for role in roles)
+        self._pools = {model.role: InferencePools(model, settings.triton) for model in models}
 
-    async def describe(self) -> ModelRecord | str:
+    async def describe(self, role: Role) -> ModelRecord | str:
         """Return the model's record, or why it cannot run. Ray would log a raised error at every check."""
         try:
-            return await self._pools.describe()
+            return await self._pools[role].describe()
         except UnavailableError as error:
             return str(error)
 
 
 class DetectorReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
-        self._pools = InferencePools(find_model("detector", settings.pipeline.detector), settings.triton)
-        self._detect = Detector(self._pools.runtime)
+        super().__init__(settings, "detector", "embedder")
+        self._detect = Detector(self._pools["detector"].runtime)
+        self._embed = Embedder(self._pools["embedder"].runtime)
         self._large_region_pixels = settings.large_region_pixels
 
     async def detect(self, requests: list[DetectionRequest]) -> list[tuple[Detections, float]]:
         """Return each request's detections, with the seconds that they took."""
         return await asyncio.gather(*map(self._run, requests))
 
+    async def embed(self, crops: Sequence[Pixels]) -> tuple[list[Description], float]:
+        return await self._pools["embedder"].run(partial(self._embed, crops), len(crops) > MAX_BATCH)
+
     async def _run(self, request: DetectionRequest) -> tuple[Detections, float]:
         work = partial(self._detect, request.regions, request.min_score)
-        return await self._pools.run(work, request.pixels > self._large_region_pixels)
+        return await self._pools["detector"].run(work, request.pixels > self._large_region_pixels)
 
 
 class RestorerReplica(_Replica):
     def __init__(self, settings: ServiceSettings) -> None:
-        self._pools = InferencePools(find_model("restorer", settings.pipeline.restorer), settings.triton)
-        self._restore = Restorer(self._pools.runtime)
+        super().__init__(settings, "restorer")
+        self._restore = Restorer(self._pools["restorer"].runtime)
         self._large_crop_px = settings.large_crop_px
 
     async def face(self, result: TrackResult, settings: Settings) -> tuple[Face, float]:
         large = len(result.burst.crops[0].rgb) > self._large_crop_px
-        return await self._pools.run(partial(make_face, result, self._restore, settings), large)
+        return await self._pools["restorer"].run(partial(make_face, result, self._restore, settings), large)
 
     async def enlarge(
         self, frames: list[Pixels], anchor: int, face: Floats, score: float
@@ -91,4 +102,4 @@ class RestorerReplica(_Replica):
                 encode_png(fuse(stack), FUSED), png, used, reason, fidelity.db if fidelity else None
             )
 
-        return await self._pools.run(work, max(frames[anchor].shape) > self._large_crop_px)
+        return await self._pools["restorer"].run(work, max(frames[anchor].shape) > self._large_crop_px)

@@ -5,16 +5,18 @@ These functions are pure. A wrong link cannot put two people in a burst, because
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
 from facesr.core import boxes
-from facesr.core.bursts import better_burst
+from facesr.core.bursts import Absence, better_burst
+from facesr.tracking.assignment import assign
 from facesr.tracking.settings import LINK, LinkSettings
 from facesr.tracking.tracklet import Tracklet, best_patches
 
-_CERTAIN = 2.0
-"""This is more than any similarity of appearance can be."""
+_CERTAIN = 1000.0
+"""This is more than any evidence of appearance can be."""
 
 
 def link(
@@ -22,22 +24,16 @@ def link(
 ) -> list[tuple[int, int]]:
     """Return the positions of each earlier tracklet and of the later one that clearly continues it.
 
-    Pairs are taken greedily, best first. An earlier tracklet with two close candidates gets neither.
+    The pairs are assigned jointly. One is left out if another assignment without it is nearly as good.
     """
-    scores = np.array([[_link_score(old, new, settings) for new in later] for old in earlier])
-    pairs = []
-    while scores.max(initial=0) >= settings.min_similarity:
-        row, column = divmod(int(scores.argmax()), len(later))
-        best, scores[row, column] = scores[row, column], 0
-        if best - scores[row].max() >= settings.min_margin:
-            pairs.append((row, column))
-            scores[:, column] = 0
-        scores[row] = 0
-    return pairs
+    evidence = np.array([[_evidence(old, new, settings) for new in later] for old in earlier])
+    return assign(evidence.reshape(len(earlier), len(later)), settings.min_margin)
 
 
-def join(earlier: Tracklet, later: Tracklet) -> Tracklet:
+def join(earlier: Tracklet, later: Tracklet, settings: LinkSettings = LINK) -> Tracklet:
     """Return the track that two linked tracklets make. It has the earlier one's id, and the better burst."""
+    gap = Absence(earlier.last_tracked.time, later.first.time)
+    is_long = gap.back.clock_s - gap.left.clock_s > settings.min_absence_s
     return replace(
         later,
         track_id=earlier.track_id,
@@ -47,45 +43,44 @@ def join(earlier: Tracklet, later: Tracklet) -> Tracklet:
         else later.motion._replace(velocity=earlier.motion.velocity),
         hits=earlier.hits + later.hits,
         gallery=best_patches(earlier.gallery + later.gallery),
+        views=earlier.views + later.views,
+        absences=(*earlier.absences, *[gap] * is_long, *later.absences),
         best=better_burst(later.best, earlier.best),
         last_emitted=earlier.last_emitted or later.last_emitted,
     )
 
 
-def _link_score(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
-    """Return how alike two tracklets look, or 0 where the later one cannot continue the earlier one."""
+def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
+    """Return the evidence that the later tracklet continues the earlier one, or -inf where it cannot."""
     end, start = old.last_detected, new.first
     if end.time == start.time:
         # At a segment boundary, both segments see the same frame.
         overlap = boxes.pair_iou(end.box, start.box)
-        return _CERTAIN + overlap if overlap >= settings.same_detection_iou else 0.0
+        return _CERTAIN * overlap if overlap >= settings.same_detection_iou else -inf
     gap_s = start.time.clock_s - end.time.clock_s
-    if gap_s <= 0 or (old.last_emitted and new.last_emitted):
-        return 0.0
+    if gap_s <= 0 or (old.last_emitted and new.last_emitted) or (old.views and not new.views):
+        return -inf
     size_px = float(boxes.size(start.box))
-    if (
-        not settings.min_size_ratio
-        < size_px / float(boxes.size(old.motion.box))
-        < 1 / settings.min_size_ratio
-    ):
-        return 0.0
+    if not settings.min_size_ratio < size_px / boxes.size(old.motion.box) < 1 / settings.min_size_ratio:
+        return -inf
     predicted = old.motion.predict(start.time.clock_s)
     guesses = boxes.centre(np.array([predicted, end.box]))
     if_moving, if_stopped = np.hypot(*(guesses - boxes.centre(start.box)).T) / size_px
     speed = settings.known_speed_error if old.motion.velocity.any() else settings.unknown_speed
     if min(if_moving, if_stopped) > 1 + speed * gap_s:
-        return 0.0
+        return -inf
+
     on_course = gap_s <= settings.on_course_s and if_moving <= settings.on_course_radius
     similarity = max(patch.similarity(new.appearance, allow_for_light=on_course) for _, patch in old.gallery)
-    if (
-        old.has_faded
-        and gap_s <= settings.faded_s
-        and boxes.pair_iou(predicted, start.box) >= settings.faded_iou
-    ):
-        return max(similarity, settings.min_similarity)
-    if on_course:
-        return similarity
-    is_plausible = if_stopped <= settings.on_course_radius or (old.isolated and new.isolated)
-    if similarity >= (settings.off_course_similarity if is_plausible else settings.crowd_similarity):
-        return similarity
-    return 0.0
+    evidence = max(
+        settings.evidence_per_similarity * (similarity - settings.min_similarity), settings.min_patch_evidence
+    )
+    is_soon = gap_s <= settings.faded_s
+    if old.has_faded and is_soon and boxes.pair_iou(predicted, start.box) >= settings.faded_iou:
+        evidence = max(evidence, settings.faded_evidence)
+    elif not on_course:
+        is_plausible = if_stopped <= settings.on_course_radius or (old.isolated and new.isolated)
+        evidence += settings.off_course_evidence if is_plausible else settings.crowd_evidence
+    if old.views:
+        evidence += old.views.face_evidence(new.views) + old.views.outfit_evidence(new.views)
+    return evidence

@@ -63,6 +63,44 @@ class TemplateSettings:
 
 
 @dataclass(frozen=True)
+class ViewSettings:
+    """What the embedder is shown of a track, and what follows from it. Evidence is a log likelihood ratio."""
+
+    interval_s: float = 0.45
+    age_share: float = 0.3
+    max_interval_s: float = 3
+    """A track's first detection is shown, and then one at this interval.
+
+    For an isolated face the interval grows, to this share of the tracklet's age and at most to this.
+    """
+    per_pass: int = 6
+    """Beside new faces, a detection pass shows at most so many, which bounds the cost of a crowd."""
+    kept: int = 5
+    """A track keeps this many of its best views."""
+    anchor_power: float = 2
+    unseen_quality: float = 0.2
+    """A crop's quality is multiplied by this power of the latest view's, or of this before the first."""
+
+    even_score: float = 2.5
+    evidence_per_score: float = 2
+    """Two faces of this standard score may as well be one person as two. Each unit more gives so much."""
+    trusted_qualities: tuple[float, float] = (0.1, 0.45)
+    """Faces count for nothing at the first pair quality, and in full at the second."""
+    cut_evidence: float = -3
+    """A tracklet is cut where a view gives less than this that it is the same face."""
+
+    hair: tuple[float, float, float] = (0.7, -0.8, -0.55)
+    clothes: tuple[float, float, float] = (1.6, 1.1, 1.9)
+    """The width, top and bottom of where each is sampled, from the middle of the face."""
+    outfit_units: tuple[float, float, float] = (40, 8, 8)
+    outfit_evidence: tuple[float, float] = (0.4, 0.8)
+    """Equal hair and equal clothes give this much. At one unit of YCrCb apart they give none."""
+
+    min_face_score: float = 0.5
+    """A track whose best views have a lower face score is doubtful."""
+
+
+@dataclass(frozen=True)
 class TrackerSettings:
     keep_score_share: float = 0.6
     """A detection with this share of `min_score` keeps a track going."""
@@ -88,12 +126,17 @@ class TrackerSettings:
 
 @dataclass(frozen=True)
 class LinkSettings:
-    """When a tracklet continues an earlier one (re-identification)."""
+    """When a tracklet continues an earlier one. Each cue gives evidence, and their sum must be positive."""
 
     min_similarity: float = 0.6
-    """About one pair of strangers in a hundred reaches this similarity."""
-    min_margin: float = 0.05
-    """The best candidate must lead the next by this much."""
+    evidence_per_similarity: float = 10
+    """Two appearance patches give no evidence at this similarity, and so much for each unit more."""
+    min_patch_evidence: float = -2
+    """They give no less than this, because a turn of the head changes a patch as much as a stranger does."""
+    min_margin: float = 0.5
+    """A link must add this much to the best assignment of all the tracklets without it."""
+    min_absence_s: float = 0.7
+    """A longer gap between two linked tracklets is recorded."""
     min_size_ratio: float = 0.6
     """The smaller of the two faces must be more than this share of the larger."""
     known_speed_error: float = 3
@@ -102,17 +145,18 @@ class LinkSettings:
     on_course_s: float = 1.1
     on_course_radius: float = 0.75
     """A face that comes this soon, and this near to where a track was heading, is on its course."""
-    off_course_similarity: float = 0.85
-    crowd_similarity: float = 0.92
-    """Any other face must be this alike, or more so if it is among others and not where the track was lost.
+    off_course_evidence: float = -2.5
+    crowd_evidence: float = -3.2
+    """Any other face starts from this, or less if it is among others and not where the track was lost.
 
     In a queue, whoever stands near the place where someone was last seen is most often the next person.
     """
     faded_s: float = 0.35
     faded_iou: float = 0.5
-    """A face that overlaps a faded track's predicted box by this much, this soon, continues it.
+    faded_evidence: float = 0.5
+    """A face that overlaps a faded track's predicted box by so much, this soon, has at least this evidence.
 
-    That is someone who walks into another light, and then looks less like herself than a stranger may.
+    That is someone who walks into another light, where her patch is less like her than a stranger's.
     """
     same_detection_iou: float = 0.5
     """Two boxes in a segment boundary's frame that overlap by this much are one detection."""
@@ -123,5 +167,6 @@ class LinkSettings:
 
 APPEARANCE = AppearanceSettings()
 TEMPLATE = TemplateSettings()
+VIEWS = ViewSettings()
 TRACKER = TrackerSettings()
 LINK = LinkSettings()

@@ -1,21 +1,23 @@
 """An active track: a face in view, followed by template matching between detections."""
 
-from math import hypot
+from dataclasses import replace
+from math import hypot, inf
 
 import cv2
 import numpy as np
 
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
-from facesr.core.bursts import Observation
+from facesr.core.bursts import Absence, Observation
 from facesr.core.frames import Frame
 from facesr.restoration import quality
 from facesr.restoration.frame_buffer import FrameBuffer, crop_face
 from facesr.tracking.appearance import AppearancePatch, Template
 from facesr.tracking.hit_counts import HitCounts
 from facesr.tracking.linking import join
-from facesr.tracking.settings import LINK, TEMPLATE, TemplateSettings
+from facesr.tracking.settings import LINK, TEMPLATE, VIEWS, TemplateSettings, ViewSettings
 from facesr.tracking.tracklet import Emission, Gallery, Motion, Tracklet, best_patches
+from facesr.tracking.views import View, Views
 
 
 class ActiveTrack:
@@ -35,6 +37,11 @@ class ActiveTrack:
         self._idle_until_s = first.time.clock_s
         self._is_repeat = False
         self._similarity = 1.0
+        self._absences: tuple[Absence, ...] = ()
+        self._views, self._began_s = Views(), first.time.clock_s
+        self._latest_view: View | None = None
+        self._vouched_for: Tracklet | None = None
+        """The track as it was at its latest view."""
 
     def tracklet(self) -> Tracklet:
         """Return the track so far as a value."""
@@ -50,6 +57,8 @@ class ActiveTrack:
             gallery=self._gallery,
             appearance=self._appearance,
             best=self.buffer.best,
+            views=self._views,
+            absences=self._absences,
             last_emitted=self.last_emitted,
         )
 
@@ -59,6 +68,26 @@ class ActiveTrack:
         self.track_id, self.first, self.motion = whole.track_id, whole.first, whole.motion
         self.hits, self.last_emitted = whole.hits, whole.last_emitted
         self._gallery, self.buffer.best = whole.gallery, whole.best
+        self._views, self._absences = whole.views, whole.absences
+        self._vouched_for = whole
+
+    def view_overdue_s(self, clock_s: float, settings: ViewSettings = VIEWS) -> float:
+        """Return for how long the embedder has been due another view. It is negative until then."""
+        if not self._vouched_for:
+            return inf
+        viewed_s = self._vouched_for.last_detected.time.clock_s
+        calm_s = min(settings.age_share * (viewed_s - self._began_s), settings.max_interval_s)
+        return clock_s - viewed_s - max(settings.interval_s, calm_s * self.isolated)
+
+    def cut_by(self, view: View, settings: ViewSettings = VIEWS) -> Tracklet | None:
+        """If the view shows another face, return the track up to the last view that showed its own."""
+        if not (self._vouched_for and self._latest_view):
+            return None
+        # The latest view covers a turn of the head, and the best ones cover a moment's blur.
+        own = self._views, Views((self._latest_view,))
+        if max(it.face_evidence(Views((view,))) for it in own) >= settings.cut_evidence:
+            return None
+        return replace(self._vouched_for, hits=self.hits, last_emitted=self.last_emitted)
 
     def is_idle(self, clock_s: float) -> bool:
         """Return whether template matching can skip a frame at this time."""
@@ -83,7 +112,7 @@ class ActiveTrack:
         return True
 
     def update_from_detection(
-        self, frame: Frame, box: Floats, score: float, landmarks: Floats, visibility: float
+        self, frame: Frame, box: Floats, score: float, landmarks: Floats, visibility: float, view: View | None
     ) -> None:
         """Take the box, the pose and a new template from a detection."""
         self.motion, self.last_detected = self.motion._replace(box=box), Observation(frame.time, box)
@@ -92,6 +121,9 @@ class ActiveTrack:
         self._appearance = AppearancePatch.cut(frame.picture, box)
         decayed = [(weight * LINK.gallery_decay, patch) for weight, patch in self._gallery]
         self._gallery = best_patches([*decayed, (score * visibility, self._appearance)])
+        self._has_new_view = view is not None
+        if view:
+            self._latest_view, self._views = view, self._views + Views((view,))
 
     def end_frame(self, frame: Frame, visibility: float) -> None:
         """Put the frame's crop in the buffer, if it shows the face clearly and is no repeat."""
@@ -103,13 +135,20 @@ class ActiveTrack:
         if self._similarity >= settings.crop_similarity:
             self.last_tracked = Observation(frame.time, box)
             if not self._is_repeat:
-                self.buffer.add(
-                    crop_face(frame, box, self._score, self._pose * visibility * self._similarity)
-                )
+                weight = self._pose * visibility * self._similarity * self._recognisability
+                self.buffer.add(crop_face(frame, box, self._score, weight))
+        if self._has_new_view:
+            self.buffer.update_best()
+            self._vouched_for, self._has_new_view = self.tracklet(), False
         self._idle_until_s = frame.time.clock_s
         if not self.buffer.is_improving:
             is_slow = hypot(*self.motion.velocity.tolist()) < settings.slow_speed * float(boxes.size(box))
             self._idle_until_s += settings.slow_interval_s if is_slow else settings.idle_interval_s
+
+    @property
+    def _recognisability(self) -> float:
+        view_quality = self._latest_view.description.quality if self._latest_view else VIEWS.unseen_quality
+        return float(view_quality**VIEWS.anchor_power)
 
     def _search(self, frame: Frame, step_s: float) -> tuple[Floats, float]:
         settings, size_px = self._settings, float(boxes.size(self.motion.box))

@@ -1,9 +1,10 @@
 """The multi-object tracker of one source, or of one segment of it.
 
-A tracklet goes on only while its template matches from frame to frame and the detector agrees. Any break
-starts a new tracklet, which `linking` may join to the lost one.
+A tracklet goes on only while its template matches from frame to frame and the detector and the embedder
+agree. Any break starts a new tracklet, which `linking` may join to the lost one.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,9 +18,10 @@ from facesr.core.settings import Settings
 from facesr.restoration import quality
 from facesr.tracking.hit_counts import HitCounts
 from facesr.tracking.linking import link
-from facesr.tracking.settings import TRACKER, TrackerSettings
+from facesr.tracking.settings import TRACKER, VIEWS, TrackerSettings
 from facesr.tracking.track import ActiveTrack
 from facesr.tracking.tracklet import Emission, Tracklet
+from facesr.tracking.views import View
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Tracker:
         return self._thresholds.keep_score_share * self._settings.min_score
 
     @property
+    def _start_score(self) -> float:
+        return self._thresholds.start_score_share * self._settings.min_score
+
+    @property
     def active(self) -> list[ActiveTrack]:
         return [track for track in self.tracks.values() if isinstance(track, ActiveTrack)]
 
@@ -58,8 +64,22 @@ class Tracker:
         recent = (track for track in self.tracks.values() if not self._is_overdue(track, clock_s))
         return np.array([track.motion.predict(clock_s) for track in recent]).reshape(-1, 4)
 
-    def update(self, frame: Frame, found: Detections | None, shared: bool = False) -> TrackerUpdate:
-        """Take the next frame, with its detections if it had a detection pass.
+    def rows_to_view(self, frame: Frame, found: Detections) -> list[int]:
+        """Return the detections that the embedder should see: new faces, and tracked ones that are due."""
+        active, clock_s = self.active, frame.time.clock_s
+        expected = np.array([track.motion.predict(clock_s) for track in active]).reshape(-1, 4)
+        is_on = boxes.iou(found.xyxy, expected) >= self._thresholds.match_iou
+        overdue_s = np.where(is_on, [track.view_overdue_s(clock_s) for track in active], -np.inf)
+        overdue_s = overdue_s.max(axis=1, initial=-np.inf)
+        overdue_s[(is_on.sum(axis=1) != 1) & (found.score >= self._start_score)] = np.inf
+        overdue_s[boxes.size(found.xyxy) < self._settings.min_face_px] = -np.inf
+        rows = np.argsort(-overdue_s, kind="stable")[: np.isposinf(overdue_s).sum() + VIEWS.per_pass]
+        return [row for row in rows.tolist() if overdue_s[row] >= 0]
+
+    def update(
+        self, frame: Frame, found: Detections | None, views: Mapping[int, View], shared: bool = False
+    ) -> TrackerUpdate:
+        """Take the next frame, with its detections if it had a detection pass, and their views by row.
 
         A `shared` frame was also the last of the segment before. Any detection there may be a face that was
         being tracked, so each starts a track, and none counts as a hit a second time.
@@ -72,12 +92,10 @@ class Tracker:
             if is_overdue or not (track in idle or track.match_template(frame)):
                 self._lose(track)
         if found is None:
-            self._end_frame(frame, None, {}, idle)
+            self._end_frame(frame, None, {}, {}, idle)
             return TrackerUpdate()
-        found = found[boxes.size(found.xyxy) >= self._settings.min_face_px]
-        start_score = 0 if shared else self._thresholds.start_score_share * self._settings.min_score
-        matches = self._associate(frame, found, start_score)
-        self._end_frame(frame, found, matches, idle)
+        matches = self._associate(frame, found, views, 0 if shared else self._start_score)
+        self._end_frame(frame, found, views, matches, idle)
         if not shared:
             for track, row in matches.items():
                 track.hits += HitCounts.of(
@@ -112,26 +130,40 @@ class Tracker:
         track.buffer.update_best()
         self.tracks[track.track_id] = track.tracklet()
 
-    def _associate(self, frame: Frame, found: Detections, start_score: float) -> dict[ActiveTrack, int]:
+    def _associate(
+        self, frame: Frame, found: Detections, views: Mapping[int, View], start_score: float
+    ) -> dict[ActiveTrack, int]:
         """Match tracks to detections by IoU, start tracks for the rest, and lose overdue tracks."""
         active = self.active
         overlaps = boxes.iou(np.array([track.motion.box for track in active]).reshape(-1, 4), found.xyxy)
+        is_large = boxes.size(found.xyxy) >= self._settings.min_face_px
+        overlaps *= is_large
         candidates = overlaps >= self._thresholds.match_iou
         matches = {}
         for track, its_candidates, its_overlaps in zip(active, candidates, overlaps, strict=True):
             # Two tracks on one face mean that one has slid onto another person, so neither is trusted.
             if its_candidates.any() and candidates[:, its_overlaps.argmax()].sum() == 1:
-                matches[track] = int(its_overlaps.argmax())
+                row = int(its_overlaps.argmax())
+                if row in views and (earlier_part := track.cut_by(views[row])):
+                    self.tracks[track.track_id] = earlier_part
+                else:
+                    matches[track] = row
             elif its_candidates.any() or self._is_overdue(track, frame.time.clock_s):
                 self._lose(track)
-        for row in sorted(set(np.flatnonzero(found.score >= start_score).tolist()) - set(matches.values())):
+        can_start = np.flatnonzero(is_large & (found.score >= start_score))
+        for row in sorted(set(can_start.tolist()) - set(matches.values())):
             self.tracks_started += 1
             track = ActiveTrack(self.tracks_started, Observation(frame.time, found.xyxy[row]))
             self.tracks[track.track_id], matches[track] = track, row
         return matches
 
     def _end_frame(
-        self, frame: Frame, found: Detections | None, matches: dict[ActiveTrack, int], idle: set[ActiveTrack]
+        self,
+        frame: Frame,
+        found: Detections | None,
+        views: Mapping[int, View],
+        matches: dict[ActiveTrack, int],
+        idle: set[ActiveTrack],
     ) -> None:
         """Give each track its detection, and tell it how much of its face the other heads hide."""
         active = self.active
@@ -152,7 +184,7 @@ class Tracker:
             visibility = quality.visibility(box, heads[others], frame.picture.width, frame.picture.height)
             if found and (row := matches.get(track)) is not None:
                 track.update_from_detection(
-                    frame, box, float(found.score[row]), found.landmarks[row], visibility
+                    frame, box, float(found.score[row]), found.landmarks[row], visibility, views.get(row)
                 )
             track.end_frame(frame, visibility)
 

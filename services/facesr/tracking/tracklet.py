@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from facesr.core.arrays import Floats
-from facesr.core.bursts import Burst, Observation
+from facesr.core.bursts import Absence, Burst, Observation
 from facesr.tracking.appearance import AppearancePatch
 from facesr.tracking.hit_counts import HitCounts
-from facesr.tracking.settings import LINK, LinkSettings
+from facesr.tracking.settings import LINK, VIEWS, LinkSettings
+from facesr.tracking.views import Views
 
 Gallery = tuple[tuple[float, AppearancePatch], ...]
 """A track's best appearance patches, each with its weight, best first."""
@@ -60,12 +61,21 @@ class Tracklet:
     appearance: AppearancePatch
     """The patch of the last detection."""
     best: Burst | None
+    views: Views
+    absences: tuple[Absence, ...]
     last_emitted: Emission | None = None
 
     @property
     def is_confirmed(self) -> bool:
         """It counts as a face, because it has given a burst or has enough hits for one."""
         return self.last_emitted is not None or self.hits.confirms()
+
+    @property
+    def is_doubtful(self) -> bool:
+        """The embedder sees no face in its best views. One that has gone out as a face stays one."""
+        return bool(
+            self.views and not self.last_emitted and self.views.description.face_score < VIEWS.min_face_score
+        )
 
     def has_expired(self, clock_s: float, max_gap_s: float) -> bool:
         """Return whether it is too late for another tracklet to continue this one."""

@@ -117,16 +117,18 @@ class Packet(_message.Message):
     def __init__(self, data: _Optional[bytes] = ..., pts: _Optional[int] = ..., keyframe: _Optional[bool] = ..., skipped: _Optional[int] = ...) -> None: ...
 
 class StreamCameraResponse(_message.Message):
-    __slots__ = ("provenance", "track", "face", "ack")
+    __slots__ = ("provenance", "track", "face", "ack", "doubtful")
     PROVENANCE_FIELD_NUMBER: _ClassVar[int]
     TRACK_FIELD_NUMBER: _ClassVar[int]
     FACE_FIELD_NUMBER: _ClassVar[int]
     ACK_FIELD_NUMBER: _ClassVar[int]
+    DOUBTFUL_FIELD_NUMBER: _ClassVar[int]
     provenance: Provenance
     track: TrackEvent
     face: Face
     ack: Ack
-    def __init__(self, provenance: _Optional[_Union[Provenance, _Mapping]] = ..., track: _Optional[_Union[TrackEvent, _Mapping]] = ..., face: _Optional[_Union[Face, _Mapping]] = ..., ack: _Optional[_Union[Ack, _Mapping]] = ...) -> None: ...
+    doubtful: Face
+    def __init__(self, provenance: _Optional[_Union[Provenance, _Mapping]] = ..., track: _Optional[_Union[TrackEvent, _Mapping]] = ..., face: _Optional[_Union[Face, _Mapping]] = ..., ack: _Optional[_Union[Ack, _Mapping]] = ..., doubtful: _Optional[_Union[Face, _Mapping]] = ...) -> None: ...
 
 class Provenance(_message.Message):
     __slots__ = ("software", "models", "settings", "method")
@@ -204,7 +206,7 @@ class Face(_message.Message):
     def __init__(self, number: _Optional[int] = ..., track: _Optional[int] = ..., final: _Optional[bool] = ..., details: _Optional[_Union[FaceDetails, _Mapping]] = ..., original: _Optional[bytes] = ..., fused: _Optional[bytes] = ..., restored: _Optional[bytes] = ...) -> None: ...
 
 class FaceDetails(_message.Message):
-    __slots__ = ("first_time_s", "last_time_s", "anchor", "size_px", "score", "quality", "padded", "frames", "not_restored", "fidelity_db", "first_seen", "last_seen")
+    __slots__ = ("first_time_s", "last_time_s", "anchor", "size_px", "score", "quality", "padded", "frames", "not_restored", "fidelity_db", "first_seen", "last_seen", "absences", "doubtful")
     FIRST_TIME_S_FIELD_NUMBER: _ClassVar[int]
     LAST_TIME_S_FIELD_NUMBER: _ClassVar[int]
     ANCHOR_FIELD_NUMBER: _ClassVar[int]
@@ -217,6 +219,8 @@ class FaceDetails(_message.Message):
     FIDELITY_DB_FIELD_NUMBER: _ClassVar[int]
     FIRST_SEEN_FIELD_NUMBER: _ClassVar[int]
     LAST_SEEN_FIELD_NUMBER: _ClassVar[int]
+    ABSENCES_FIELD_NUMBER: _ClassVar[int]
+    DOUBTFUL_FIELD_NUMBER: _ClassVar[int]
     first_time_s: float
     last_time_s: float
     anchor: int
@@ -229,7 +233,17 @@ class FaceDetails(_message.Message):
     fidelity_db: float
     first_seen: Observation
     last_seen: Observation
-    def __init__(self, first_time_s: _Optional[float] = ..., last_time_s: _Optional[float] = ..., anchor: _Optional[int] = ..., size_px: _Optional[float] = ..., score: _Optional[float] = ..., quality: _Optional[float] = ..., padded: _Optional[bool] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., not_restored: _Optional[str] = ..., fidelity_db: _Optional[float] = ..., first_seen: _Optional[_Union[Observation, _Mapping]] = ..., last_seen: _Optional[_Union[Observation, _Mapping]] = ...) -> None: ...
+    absences: _containers.RepeatedCompositeFieldContainer[Absence]
+    doubtful: bool
+    def __init__(self, first_time_s: _Optional[float] = ..., last_time_s: _Optional[float] = ..., anchor: _Optional[int] = ..., size_px: _Optional[float] = ..., score: _Optional[float] = ..., quality: _Optional[float] = ..., padded: _Optional[bool] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., not_restored: _Optional[str] = ..., fidelity_db: _Optional[float] = ..., first_seen: _Optional[_Union[Observation, _Mapping]] = ..., last_seen: _Optional[_Union[Observation, _Mapping]] = ..., absences: _Optional[_Iterable[_Union[Absence, _Mapping]]] = ..., doubtful: _Optional[bool] = ...) -> None: ...
+
+class Absence(_message.Message):
+    __slots__ = ("from_time_s", "to_time_s")
+    FROM_TIME_S_FIELD_NUMBER: _ClassVar[int]
+    TO_TIME_S_FIELD_NUMBER: _ClassVar[int]
+    from_time_s: float
+    to_time_s: float
+    def __init__(self, from_time_s: _Optional[float] = ..., to_time_s: _Optional[float] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ("index", "field", "box")

@@ -104,7 +104,9 @@ class FaceCheck:
                     self.verdict.add_difference(f"{path}: {error}")
 
     def _rebuild(self, face: FaceRecord, burst: Burst, pictures: dict[str, StoredPicture]) -> None:
-        made = make_face(TrackResult.spanning(burst), self.origin.engine.restorer, self.settings)
+        made = make_face(
+            TrackResult.spanning(burst, face.doubtful), self.origin.engine.restorer, self.settings
+        )
         recorded, rebuilt = (it.model_dump(include=_MADE_FIELDS) for it in (face, made.details))
         if is_borderline := self._is_borderline(face, made.details):
             del rebuilt["not_restored"]

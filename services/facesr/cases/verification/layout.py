@@ -51,7 +51,7 @@ def check_hashes(folder: Path, face: FaceRecord, origin: Origin, verdict: Verdic
 
 
 def check_extra_files(folder: Path, manifest: Manifest, verdict: Verdict) -> None:
-    listed = {path for face in manifest.faces for path in face.images.paths}
+    listed = {path for face in manifest.finds for path in face.images.paths}
     for path in sorted((folder / FACES).rglob("*")):
         relative = printable(path.relative_to(folder).as_posix())
         if _SYSTEM_FILE.fullmatch(path.name):
@@ -63,13 +63,16 @@ def check_extra_files(folder: Path, manifest: Manifest, verdict: Verdict) -> Non
 def check_ids(manifest: Manifest, verdict: Verdict) -> None:
     """Check that the faces are named, numbered and ordered as facesr does it."""
     for what, names in (
-        ("face", [it.id for it in manifest.faces]),
+        ("face", [it.id for it in manifest.finds]),
         ("source", [it.name for it in manifest.sources]),
     ):
         for name in (name for name, count in Counter(names).items() if count > 1):
             verdict.add_difference(f"{what} {name}: the manifest has it more than once")
     positions = {source.name: position for position, source in enumerate(manifest.sources, 1)}
-    for face in manifest.faces:
+    doubtful = {face.id for face in manifest.doubtful}
+    for face in manifest.finds:
+        if face.doubtful != (face.id in doubtful) or (face.doubtful and face.revision):
+            verdict.add_difference(f"face {face.id}: it is in the wrong one of `faces` and `doubtful`")
         if face.source not in positions:
             verdict.add_difference(f"face {face.id}: its source is not in the manifest")
         elif not _is_its_id(face, positions[face.source], manifest):

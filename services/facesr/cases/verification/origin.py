@@ -10,14 +10,14 @@ from facesr.cases.manifest import Manifest, Revision
 from facesr.cases.verification.verdict import Verdict
 from facesr.core.records import ModelRecord
 from facesr.core.settings import Settings
-from facesr.models.catalogue import SHIPPED, Model, Role, find_model
+from facesr.models.catalogue import PIPELINE_ROLES, SHIPPED, Model, Role, find_model
 from facesr.models.facts import facts_of
 from facesr.pipeline.engine import LocalEngine, software
-from facesr.pipeline.method import METHOD_VERSION
+from facesr.pipeline.method import METHOD_VERSION, SAME_PICTURES
 
-_ROLES: tuple[Role, ...] = ("detector", "restorer")
 _FIRST_WITH_HASHES, _FIRST_WITH_METHOD = (0, 2, 0), (0, 5, 0)
 """The releases from which a manifest has the pictures' hashes, and the method with each track's ends."""
+_FIRST_WITH_EMBEDDER = (0, 6, 0)
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Origin:
         return _version(self.release) >= _FIRST_WITH_HASHES
 
     @property
+    def records_people(self) -> bool:
+        return _version(self.release) >= _FIRST_WITH_EMBEDDER
+
+    @property
     def can_rebuild(self) -> bool:
         return self.has_method and self.has_restorer
 
@@ -62,19 +66,19 @@ class Origin:
 class Origins:
     """Finds models by hash, among the shipped ones and the user's. A manifest's paths are only data."""
 
-    def __init__(self, detector: str | None, restorer: str | None) -> None:
-        self._own = {"detector": detector, "restorer": restorer}
+    def __init__(self, detector: str | None, restorer: str | None, embedder: str | None) -> None:
+        self._own = {"detector": detector, "restorer": restorer, "embedder": embedder}
         self._model = cache(find_model)
         self._engine = cache(
-            lambda *choices: LocalEngine(Settings.of(**dict(zip(_ROLES, choices, strict=True))))
+            lambda *choices: LocalEngine(Settings.of(**dict(zip(PIPELINE_ROLES, choices, strict=True))))
         )
 
     def of(self, record: Manifest | Revision) -> Origin:
-        detector, restorer = (self._choice(role, record.models) for role in _ROLES)
+        detector, restorer, embedder = (self._choice(role, record.models) for role in PIPELINE_ROLES)
         # Before there was a method on record, today's shipped restorer ran only with the first one.
         method = 1 if record.method is None and restorer in SHIPPED["restorer"] else record.method
-        engine = self._engine(detector, restorer)
-        return Origin(record, engine, bool(detector), bool(restorer), method == METHOD_VERSION)
+        engine = self._engine(detector, restorer, embedder)
+        return Origin(record, engine, bool(detector), bool(restorer), method in SAME_PICTURES)
 
     def check(self, origin: Origin, label: str, prefix: str, verdict: Verdict) -> None:
         """Check the records of the software and the models. `prefix` is their place in the manifest."""
@@ -109,11 +113,11 @@ class Origins:
         return next((choice for choice in choices if self._model(role, choice).sha256 in hashes), None)
 
     def _at_hand(self, record: ModelRecord) -> Model | None:
-        choices = ((role, self._choice(role, [record])) for role in _ROLES)
+        choices = ((role, self._choice(role, [record])) for role in PIPELINE_ROLES)
         return next((self._model(role, choice) for role, choice in choices if choice), None)
 
     def _has_shipped_name(self, record: ModelRecord) -> bool:
-        return any(record.name in SHIPPED[role].values() for role in _ROLES)
+        return any(record.name in SHIPPED[role].values() for role in PIPELINE_ROLES)
 
     def _is_described_rightly(self, record: ModelRecord) -> bool:
         if not (model := self._at_hand(record)):
@@ -126,15 +130,16 @@ class Origins:
 
     def _model_differences(self, origin: Origin) -> Iterator[str]:
         records = origin.record.models
-        if {record.role for record in records} != set(_ROLES):
-            yield "its models must be a detector and a restorer"
+        roles = set(PIPELINE_ROLES) if origin.records_people else {"detector", "restorer"}
+        if {record.role for record in records} != roles:
+            yield f"its models must have the roles {', '.join(sorted(roles))}"
         if origin.release != __version__:
             return
         for record in records:
             if not self._is_described_rightly(record):
                 yield f"its record of {record.name} does not agree with that model's file and card"
         if isinstance(origin.record, Manifest):
-            for role in _ROLES:
+            for role in PIPELINE_ROLES:
                 choice = str(origin.record.settings.get(role))
                 name = SHIPPED[role].get(choice) or re.split(r"[/\\]", choice)[-1]
                 if name not in (record.name for record in records if record.role == role):

@@ -19,6 +19,7 @@ from facesr.tracking.settings import LINK
 from facesr.tracking.track import ActiveTrack
 from facesr.tracking.tracker import Tracker
 from facesr.tracking.tracklet import Tracklet
+from facesr.tracking.views import Views
 
 
 @dataclass(eq=False)
@@ -63,8 +64,8 @@ class FacePaths:
             LINK,
             min_size_ratio=tolerances.min_size_ratio,
             min_similarity=tolerances.min_similarity,
-            off_course_similarity=tolerances.min_similarity,
-            crowd_similarity=tolerances.min_similarity,
+            off_course_evidence=0,
+            crowd_evidence=0,
         )
         self._active: dict[ActiveTrack, FacePath] = {}
         self._lost: list[tuple[Tracklet, FacePath]] = []
@@ -131,7 +132,9 @@ class FacePaths:
         """Unlike the tracker, keep every link that is possible, because another machine may have made it."""
         later = replace(track.tracklet(), first=path.observations[0])
         for tracklet, earlier in self._lost:
-            if earlier not in path.before and link([tracklet], [later], self._link_settings):
+            # An earlier method had no views, and linked by the patches alone.
+            guises = tracklet, replace(tracklet, views=Views())
+            if earlier not in path.before and any(link([it], [later], self._link_settings) for it in guises):
                 path.before.add(earlier)
                 earlier.after.add(path)
 

@@ -100,7 +100,9 @@ def _changed_facts(
     for key, section in stored.items():
         place = f"under {key.replace('-', ' ', 1)}" if key else "outside the faces"
         for text in required.get(key, ()):
-            if _one_line(text) not in section.texts:
+            if not any(
+                it == _one_line(text) or it.startswith(f"{_one_line(text)}, but not") for it in section.texts
+            ):
                 yield f"it does not say {text!r} {place}"
         for number in sorted(section.numbers - rendered[key].numbers):
             yield f"it has {number} {place}, which the manifest does not give"

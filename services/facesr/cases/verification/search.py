@@ -29,8 +29,8 @@ _SETTLED = re.compile(r"faces after ([0-9]{1,6}):([0-9]{2}):([0-9]{2}\.[0-9]{2})
 """This is how an unfinished result says from when it may lack faces."""
 _DAMAGE = ("undecoded_packets", "damaged_frames")
 TRACK_FIELDS: dict[str, Any] = {
-    **dict.fromkeys(["first_time_s", "last_time_s", "first_seen", "last_seen"], True),
-    **dict.fromkeys(["anchor", "score", "quality"], True),
+    **dict.fromkeys(["first_time_s", "last_time_s", "first_seen", "last_seen", "absences"], True),
+    **dict.fromkeys(["anchor", "score", "quality", "doubtful"], True),
     "frames": {"__all__": {"index", "field", "box", "crop"}},
 }
 """The fields of a face that the search decides. Its pictures and other fields follow from these."""

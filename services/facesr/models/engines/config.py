@@ -6,28 +6,41 @@ from dataclasses import dataclass
 from facesr.core.bursts import MAX_FRAMES
 from facesr.models import anchors
 from facesr.models.catalogue import OUTPUT, Model, Role
-from facesr.models.shapes import LARGE_CANVASES, SHARED_CANVASES, TILES
+from facesr.models.shapes import (
+    EMBEDDER_CROP_PX,
+    EMBEDDING_DIMENSIONS,
+    LARGE_CANVASES,
+    MAX_BATCH,
+    SHARED_CANVASES,
+    TILES,
+)
 
 
 @dataclass(frozen=True)
 class BatchingSettings:
     """Triton's dynamic batching. An engine is built for the same batch sizes."""
 
-    max_batch_size: int = 8
+    max_batch_size: int = MAX_BATCH
     """Triton joins at most this many requests into one batch."""
     max_queue_delay_us: int = 2000
     """A request waits this long for others to share its batch."""
 
 
 BATCHING = BatchingSettings()
-_TYPES = {"images": "TYPE_UINT8", "frames": "TYPE_UINT8", "usable": "TYPE_FP32"}
-_OUTPUT_DIMS: dict[Role, list[int]] = {"detector": [-1, anchors.CHANNELS], "restorer": [-1, -1, 3]}
+_TYPES = {"images": "TYPE_UINT8", "frames": "TYPE_UINT8", "usable": "TYPE_FP32", "crops": "TYPE_UINT8"}
+_OUTPUT_DIMS: dict[Role, list[int]] = {
+    "detector": [-1, anchors.CHANNELS],
+    "restorer": [-1, -1, 3],
+    "embedder": [EMBEDDING_DIMENSIONS + 2],
+}
 
 
 def input_shapes(role: Role) -> list[dict[str, list[int]]]:
     """Return every shape of request that facesr sends, smallest first, without the batch axis."""
     if role == "detector":
         return [{"images": [*canvas, 3]} for canvas in (*SHARED_CANVASES, *LARGE_CANVASES)]
+    if role == "embedder":
+        return [{"crops": [EMBEDDER_CROP_PX, EMBEDDER_CROP_PX, 3]}]
     return [{"frames": [MAX_FRAMES, *tile, 3], "usable": [MAX_FRAMES]} for tile in TILES]
 
 

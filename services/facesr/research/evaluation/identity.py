@@ -7,14 +7,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from facesr.cases.restoring import restore
+from facesr.comparison.compare import faces_in, read_result_face
+from facesr.comparison.dlib_encoder import DlibEncoder
+from facesr.comparison.gallery import files_by_person
+from facesr.comparison.matchers import MATCHERS, FaceImage
 from facesr.core.arrays import Floats
 from facesr.core.errors import InputError
 from facesr.core.settings import Settings
 from facesr.detection.finder import FaceFinder
-from facesr.identity.compare import faces_in, read_result_face
-from facesr.identity.embedding import DlibEncoder
-from facesr.identity.gallery import files_by_person
-from facesr.identity.matchers import MATCHERS, FaceImage
 from facesr.research.evaluation.scenes import people_shown, read_truth
 
 KINDS = ("original", "fused", "restored")

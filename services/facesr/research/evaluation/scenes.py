@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from facesr.cases.manifest import FaceRecord
+from facesr.cases.manifest import FaceRecord, Manifest
 from facesr.core import boxes
 from facesr.core.records import FrameRecord, ObservationRecord
 
@@ -85,6 +86,20 @@ def score_scene(
             max(times_s[person][0] - face.first_time_s, face.last_time_s - times_s[person][-1]) > slack_s
             for face, person in owned
         ),
+    )
+
+
+def score_people(manifest: Manifest, truths: Mapping[str, dict[int, list[Sighting]]]) -> Counter[str]:
+    """Count the groups in `people` that hold a labelled person, and those that hold two.
+
+    `truths` has the sightings of each source, by its name.
+    """
+    shown = {face.id: people_shown(face, truths[face.source]) for face in manifest.faces}
+    groups = [set[str]().union(*(shown[face_id] for face_id in it.faces)) for it in manifest.people or ()]
+    return Counter(
+        groups=sum(map(bool, groups)),
+        mixed_groups=sum(len(people) > 1 for people in groups),
+        doubtful=len(manifest.doubtful),
     )
 
 

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from facesr.comparison import lfd
+from facesr.comparison.matchers import FaceImage, grey_face
+from facesr.comparison.settings import ELFD
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Indices, Pixels
 from facesr.core.errors import InputError
 from facesr.detection.finder import FaceFinder
-from facesr.identity import lfd
-from facesr.identity.matchers import FaceImage, grey_face
-from facesr.identity.settings import ELFD
 
 _GALLERY_PER_PERSON = 5
 """The paper's protocol enrols this many of each person's eleven pictures. The others are probes."""

@@ -12,10 +12,9 @@ from onnx import helper, numpy_helper
 
 from facesr.core.bursts import MAX_FRAMES
 from facesr.files import check_new
-from facesr.identity.reid import CROP_PX
 from facesr.models.catalogue import DESCRIBED, FACTS, GENERATIVE, INPUTS, OUTPUT, RANGES
+from facesr.models.shapes import EMBEDDER_CROP_PX
 from facesr.research.training.checkpoint import read_checkpoint
-from facesr.research.training.networks.embedder import FACE_PX
 from facesr.research.training.recipe import EnhancerRecipe, Recipe
 
 _PICTURES = {0: "batch", 1: "height", 2: "width"}
@@ -26,8 +25,6 @@ _AXES = {
     "usable": {0: "batch", 1: "length"},
     "correction": {0: "batch", 1: "height", 2: "width"},
     "burst": {0: "batch", 2: "rows", 3: "columns"},
-    "faces": {0: "batch"},
-    "vectors": {0: "batch"},
     "crops": {0: "batch"},
     "descriptions": {0: "batch"},
     "references": {0: "count", 1: "its_height", 2: "its_width"},
@@ -50,8 +47,7 @@ def _example(recipe: Recipe) -> tuple[torch.Tensor, ...]:
         "detector": (pictures(2, 64, 96),),
         "restorer": (pictures(2, 3, 32, 48), torch.ones(2, 3)),
         "upscaler": (pictures(2, MAX_FRAMES, 32, 48),),
-        "embedder": (pictures(2, FACE_PX, FACE_PX),),
-        "reid": (pictures(2, CROP_PX, CROP_PX),),
+        "embedder": (pictures(2, EMBEDDER_CROP_PX, EMBEDDER_CROP_PX),),
     }[recipe.role]
 
 

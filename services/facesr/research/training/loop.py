@@ -14,10 +14,9 @@ from facesr.core.errors import OutputError
 from facesr.research.training.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
 from facesr.research.training.curves import LOG, draw_curves
 from facesr.research.training.detection import DetectionTask
-from facesr.research.training.embedding import EmbeddingTask
 from facesr.research.training.enhancement import EnhancementTask
 from facesr.research.training.optimiser import Optimiser
-from facesr.research.training.recipe import DetectorRecipe, EmbedderRecipe, EnhancerRecipe, Recipe, ReidRecipe
+from facesr.research.training.recipe import DetectorRecipe, EnhancerRecipe, Recipe, ReidRecipe
 from facesr.research.training.reid import ReidTask
 from facesr.research.training.restoration import RestorationTask
 from facesr.research.training.task import Batch, Task
@@ -149,8 +148,6 @@ def _task(recipe: Recipe, data: Path) -> Task:
     match recipe:
         case DetectorRecipe():
             return DetectionTask(recipe, data)
-        case EmbedderRecipe():
-            return EmbeddingTask(recipe, data)
         case ReidRecipe():
             return ReidTask(recipe, data)
         case EnhancerRecipe():

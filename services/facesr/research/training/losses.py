@@ -8,10 +8,10 @@ from torch.func import functional_call
 from torch.nn import functional
 
 from facesr.models.catalogue import find_model
+from facesr.models.shapes import EMBEDDER_CROP_PX, EMBEDDING_DIMENSIONS
 from facesr.research.training.networks.critics import VGG, Discriminator
-from facesr.research.training.networks.embedder import Embedder, EmbedderShape
-from facesr.research.training.pretrained import load_export, load_timm
-from facesr.research.training.recipe import PictureRecipe
+from facesr.research.training.pretrained import load_export, load_timm, stated_recipe
+from facesr.research.training.recipe import PictureRecipe, ReidRecipe
 
 VGG_WEIGHTS = "vgg16.safetensors"
 
@@ -21,6 +21,20 @@ def _log_error(first: Tensor, second: Tensor, floor: float) -> Tensor:
     return ((first - second).square().mean((1, 2, 3), dtype=torch.float32) + floor).log().mean() / 2
 
 
+class _FixedEmbedder(nn.Module):
+    """Embeds a picture that its face nearly fills, as a burst's label is."""
+
+    def __init__(self, choice: str) -> None:
+        super().__init__()
+        path = find_model("embedder", choice).path
+        self.network = ReidRecipe.model_validate_json(stated_recipe(path, "reid")).build()
+        load_export(self.network.requires_grad_(False).eval(), path)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        crops = functional.interpolate(pictures.permute(0, 3, 1, 2), EMBEDDER_CROP_PX, mode="bilinear")
+        return torch.narrow(self.network(crops.permute(0, 2, 3, 1)), 1, 0, EMBEDDING_DIMENSIONS)
+
+
 class PictureLosses(nn.Module):
     def __init__(self, recipe: PictureRecipe, data: Path) -> None:
         super().__init__()
@@ -28,9 +42,7 @@ class PictureLosses(nn.Module):
         self.vgg = VGG().requires_grad_(False) if recipe.feature_loss else None
         if self.vgg:
             load_timm(self.vgg.load_timm, data / VGG_WEIGHTS, "vgg16.tv_in1k")
-        self.embedder = Embedder(EmbedderShape()).requires_grad_(False).eval() if recipe.face_loss else None
-        if self.embedder:
-            load_export(self.embedder, find_model("embedder", recipe.embedder).path)
+        self.embedder = _FixedEmbedder(recipe.embedder) if recipe.face_loss else None
         self.discriminator = Discriminator() if recipe.adversarial_loss else None
 
     def forward(self, restored: Tensor, truth: Tensor) -> dict[str, Tensor]:

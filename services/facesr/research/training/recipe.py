@@ -28,7 +28,6 @@ from facesr.research.training.data.reid_views import SynthesisSettings, ViewSett
 from facesr.research.training.networks import upscalers
 from facesr.research.training.networks.efficientnet import STAGES
 from facesr.research.training.networks.efficientsrface import DetectorShape, EfficientSRFace
-from facesr.research.training.networks.embedder import Embedder, EmbedderShape
 from facesr.research.training.networks.reid import ReidNetwork, ReidShape
 from facesr.research.training.networks.rtfve import RTFVE, EnhancerShape
 from facesr.research.training.networks.unet_geu2 import RestorerShape, UNetGEU2
@@ -92,23 +91,10 @@ class DetectorRecipe(_Recipe):
         return ModelFacts(role=self.role, generative=False, pyramid=finer if self.shape.b4 else Pyramid())
 
 
-class EmbedderRecipe(_Recipe):
-    role = "embedder"
-
-    network: Literal["embedder"]
-    shape: EmbedderShape = EmbedderShape()
-    cosine_margin: NonNegativeFloat = 0.2
-    cosine_scale: PositiveFloat = 24
-    """The logits are this many times the cosines, less the margin for the true person."""
-
-    def build(self) -> Embedder:
-        return Embedder(self.shape)
-
-
 class ReidRecipe(_Recipe):
     """Each loss is weighed against the cosine loss's 1."""
 
-    role = "reid"
+    role = "embedder"
 
     network: Literal["reid"]
     shape: ReidShape = ReidShape()
@@ -144,7 +130,7 @@ class PictureRecipe(_Recipe):
     feature_loss: NonNegativeFloat = 0
     feature_error_floor: PositiveFloat = 0.3
     face_loss: NonNegativeFloat = 0
-    embedder: str = "faceloss"
+    embedder: str = "face-reid"
     """FaceLoss's embedder is a shipped one, or the path of an export."""
     adversarial_loss: NonNegativeFloat = 0
 
@@ -212,7 +198,7 @@ class EnhancerRecipe(PictureRecipe):
 
 
 Recipe = Annotated[
-    DetectorRecipe | RestorerRecipe | UpscalerRecipe | EnhancerRecipe | EmbedderRecipe | ReidRecipe,
+    DetectorRecipe | RestorerRecipe | UpscalerRecipe | EnhancerRecipe | ReidRecipe,
     Field(discriminator="network"),
 ]
 RECIPE: TypeAdapter[Recipe] = TypeAdapter(Recipe)

@@ -12,7 +12,8 @@ from torch.nn import functional
 
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError
-from facesr.identity.reid import DIMENSIONS, Descriptions
+from facesr.identity.embedder import Description
+from facesr.models.shapes import EMBEDDING_DIMENSIONS
 from facesr.research.training import reid_validation
 from facesr.research.training.data.reid_packing import SIDE_PX, PackedCrops
 from facesr.research.training.data.reid_views import Draws, aligned, mirrored, poor_views, poses, synthesised
@@ -50,13 +51,13 @@ class _Targets(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(edgeface.DIMENSIONS))
-        self.register_buffer("basis", torch.zeros(edgeface.DIMENSIONS, DIMENSIONS))
+        self.register_buffer("basis", torch.zeros(edgeface.DIMENSIONS, EMBEDDING_DIMENSIONS))
         self.register_buffer("nobody", torch.zeros(edgeface.DIMENSIONS))
 
     def fit(self, sharp: Tensor, unrecognisable: Tensor) -> None:
         self.mean, self.nobody = sharp.mean(dim=0), unrecognisable.mean(dim=0)
         centred = (sharp - self.mean).cpu()
-        self.basis.copy_(torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -DIMENSIONS:])
+        self.basis.copy_(torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -EMBEDDING_DIMENSIONS:])
 
     def turn_toward(self, embeddings: Tensor, predictions: Tensor) -> None:
         """Rotate the components to fit a trained student's axes, by orthogonal Procrustes."""
@@ -181,7 +182,7 @@ class ReidTask(Task):
             hints, embeddings = lesson.hints, lesson.embeddings
         else:
             rows, pose, features = self.network.with_features(lesson.crops)
-            predicted, (quality, face) = rows[:count, :DIMENSIONS], rows[:, DIMENSIONS:].T
+            predicted, (quality, face) = rows[:count, :EMBEDDING_DIMENSIONS], rows[:, EMBEDDING_DIMENSIONS:].T
             features, hints = (
                 [it[:count] for it in features],
                 [torch.cat([it] * views) for it in lesson.hints],
@@ -231,7 +232,7 @@ class ReidTask(Task):
     def _embed(self, crops: list[Pixels]) -> Floats:
         parts = batched(crops, _FACES_AT_ONCE, strict=False)
         rows = [self.network(torch.tensor(np.stack(few), device=self._pixels.device)) for few in parts]
-        return Descriptions.from_output(torch.cat(rows).cpu().numpy()).embedding
+        return np.array([Description.from_output(row).embedding for row in torch.cat(rows).cpu().numpy()])
 
 
 def _cumulative(kinds: list[list[Floats]], pack_shares: list[float], kind_shares: list[float]) -> Floats:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from facesr.core.arrays import Floats, Indices, Pixels
 from facesr.identity.crops import resized
-from facesr.identity.reid import CROP_PX
+from facesr.models.shapes import EMBEDDER_CROP_PX
 from facesr.research.evaluation import damage
 from facesr.research.training.data.reid_packing import MARGIN, SIDE_PX, UNKNOWN_PERSON, PackedCrops
 from facesr.research.training.data.reid_views import BORDER_PX, TILE_PX
@@ -24,7 +24,7 @@ def repeated_people(crops: PackedCrops) -> Indices:
 def views(packed: Pixels, size_px: int | None = None, margin: float = 1) -> list[Pixels]:
     """Return the crops as they are, or damaged at a size. The damage is the same on every call."""
     middle, rng = (SIDE_PX - 1) / 2, np.random.default_rng(0)
-    matrix = cv2.getRotationMatrix2D((middle, middle), 0, CROP_PX * MARGIN / margin / SIDE_PX)
+    matrix = cv2.getRotationMatrix2D((middle, middle), 0, EMBEDDER_CROP_PX * MARGIN / margin / SIDE_PX)
     matrix = matrix + np.array([0, 0, (TILE_PX - 1) / 2 - middle])
     tiles = [
         cv2.warpAffine(pixels, matrix, (TILE_PX, TILE_PX), borderMode=cv2.BORDER_REPLICATE)
@@ -38,7 +38,7 @@ def views(packed: Pixels, size_px: int | None = None, margin: float = 1) -> list
 
 def _damaged(tiles: Sequence[Pixels], size_px: float, rng: Generator) -> list[Pixels]:
     """Return tiles as one camera sees them. Its codecs are real ones, which training only imitates."""
-    side_px = 2 * round(min(size_px / CROP_PX, 1) * TILE_PX / 2)
+    side_px = 2 * round(min(size_px / EMBEDDER_CROP_PX, 1) * TILE_PX / 2)
     strip = cv2.resize(np.hstack(tiles), (side_px * len(tiles), side_px), interpolation=cv2.INTER_AREA)
     if rng.random() < 0.4:
         strip = damage.blur(strip, rng.uniform(0.3, 1.1))

@@ -34,6 +34,8 @@ class ResponseQueue:
             self._free_slots.release()
 
     def _face_reply(self, face: Face) -> pb.StreamCameraResponse:
+        if face.details.doubtful:
+            return pb.StreamCameraResponse(doubtful=wire.face_message(face))
         self._metrics.faces.labels("live" if self._live else "file").inc(face.final)
         if self._live:
             self._live.show(face)

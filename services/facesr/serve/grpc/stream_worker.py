@@ -6,6 +6,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 
+from facesr.core.arrays import Pixels
 from facesr.core.boxes import Detections
 from facesr.core.bursts import TrackResult
 from facesr.core.errors import InputError, UnavailableError
@@ -13,6 +14,7 @@ from facesr.core.frames import Frame
 from facesr.core.records import Face, ModelRecord
 from facesr.core.settings import Settings
 from facesr.detection.detector import Region
+from facesr.identity.embedder import Description
 from facesr.pipeline.driver import drive
 from facesr.pipeline.engine import provenance
 from facesr.pipeline.overload import LoadShedding
@@ -79,6 +81,12 @@ class StreamWorker:
         found = self._context.engine.detect(regions, min_score, can_wait)
         self._detecting_s = time.monotonic() - started_s
         return found
+
+    def embed(self, crops: Sequence[Pixels]) -> list[Description]:
+        started_s = time.monotonic()
+        descriptions = self._context.engine.embed(crops)
+        self._detecting_s += time.monotonic() - started_s
+        return descriptions
 
     def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]:
         face, arrived_s = self._context.engine.start_face(result, settings), self._packets.arrived_s

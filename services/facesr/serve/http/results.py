@@ -68,13 +68,7 @@ def result_routes(repository: JobRepository, cases: Cases) -> APIRouter:
         """Download a result folder that has only this face."""
         case = cases.open(owner, job_id)
         face = case.manifest.face(face_id)
-        alone = {
-            "faces": [face],
-            "sources": [case.manifest.source(face.source)],
-            "failures": [],
-            "extract": True,
-        }
-        return download(case, case.manifest.model_copy(update=alone), f"{job_id}-face-{face.id}")
+        return download(case, case.manifest.extract_of(face), f"{job_id}-face-{face.id}")
 
     @router.get("/result.zip", **responds_with("application/zip"))
     def get_zip(owner: Owner, job_id: str) -> Response:

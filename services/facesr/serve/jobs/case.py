@@ -27,14 +27,14 @@ class Case:
         self.job, self._folder = job, job.result_folder()
         self.manifest = Manifest.model_validate_json(self._read(f"{self._folder}/{MANIFEST}"))
         names = [name for name in job.store.names(job.path("revisions")) if name.endswith(".json")]
-        self.manifest.faces += [
-            FaceRecord.model_validate_json(self._read(job.path(f"revisions/{name}")))
-            for name in sorted(names, key=len)
-        ]
+        for name in sorted(names, key=len):
+            self.manifest.add_revised(
+                FaceRecord.model_validate_json(self._read(job.path(f"revisions/{name}")))
+            )
 
     def files(self, manifest: Manifest) -> Iterator[tuple[str, bytes]]:
         """Yield the files of a result folder for a manifest that has some or all of the case's faces."""
-        for path in (path for face in manifest.faces for path in face.images.paths):
+        for path in (path for face in manifest.finds for path in face.images.paths):
             yield path, self._read(f"{self._folder}/{path}")
         yield REPORT, render_report(manifest).encode()
         yield MANIFEST, manifest_json(manifest)

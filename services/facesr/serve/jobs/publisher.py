@@ -47,7 +47,7 @@ class ResultPublisher:
     def publish_result(self, manifest: Manifest) -> None:
         """Upload the rest of the finished folder, and list the faces that are not listed yet."""
         with self._lock:
-            self._upload_faces(manifest.faces)
+            self._upload_faces(manifest.finds)
             for name in (REPORT, MANIFEST):
                 self._upload(name)
             self._early.append(manifest.faces)

@@ -29,7 +29,9 @@ class GatewayDeployment(Gateway):
         self, settings: ServiceSettings, detector: DeploymentHandle[Any], restorer: DeploymentHandle[Any]
     ) -> None:
         keep_replica_on_loopback()
-        super().__init__(settings, ServeCluster({"detector": detector, "restorer": restorer}))
+        super().__init__(
+            settings, ServeCluster({"detector": detector, "restorer": restorer, "embedder": detector})
+        )
         await self.start()
         self._started = True
 

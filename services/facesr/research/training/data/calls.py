@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.random import Generator
 
+from facesr.comparison.gallery import Person
 from facesr.core import boxes
 from facesr.core.errors import InputError
 from facesr.core.frames import Picture
 from facesr.enhancement.references import crop_reference, face_roi, flow_maps
 from facesr.enhancement.settings import ENHANCEMENT
-from facesr.identity.gallery import Person
 from facesr.research.evaluation import damage
 from facesr.research.evaluation.calls import Call, largest_face, read_call
 from facesr.research.training.data.labelled import FindFaces

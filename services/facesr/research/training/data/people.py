@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from facesr.comparison.gallery import Person, files_by_person
 from facesr.core.errors import InputError
 from facesr.files import printable
-from facesr.identity.gallery import Person, files_by_person
 from facesr.research.evaluation.splits import held_out
 from facesr.research.training.data.bursts import BURST_PX, Burst, Kind, make_burst
 from facesr.research.training.data.labelled import FindFaces

@@ -11,10 +11,10 @@ from itertools import batched
 import cv2
 import numpy as np
 
+from facesr.comparison.gallery import Person
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Indices, Pixels
 from facesr.core.errors import InputError
-from facesr.identity.gallery import Person
 from facesr.research.training.data.labelled import FindFaces, clear_of, read_pictures
 from facesr.research.training.data.portraits import Portrait
 from facesr.research.training.data.shards import Record

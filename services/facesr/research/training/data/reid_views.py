@@ -10,14 +10,14 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from facesr.identity.reid import CROP_PX
+from facesr.models.shapes import EMBEDDER_CROP_PX
 from facesr.research.training.data.reid_packing import MARGIN
 from facesr.research.training.networks import edgeface
 from facesr.research.training.shares import Share
 
 BORDER_PX = 8
 """A view is damaged with this much around it, so that blur and block edges fall as they do in a frame."""
-TILE_PX = CROP_PX + 2 * BORDER_PX
+TILE_PX = EMBEDDER_CROP_PX + 2 * BORDER_PX
 _LUMA = (0.299, 0.587, 0.114)
 
 
@@ -132,8 +132,8 @@ def poor_views(
     views, numbers = torch.empty_like(tiles), draws.uniform(3 * cameras).reshape(3, -1).tolist()
     order = sorted(range(cameras), key=numbers[0].__getitem__)
     for camera, part, within, phase in zip(range(cameras), order, *numbers[1:], strict=True):
-        size_px = min(math.exp(low + (high - low) * (part + within) / cameras), CROP_PX)
-        side_px = max(round(size_px / CROP_PX * TILE_PX), 2)
+        size_px = min(math.exp(low + (high - low) * (part + within) / cameras), EMBEDDER_CROP_PX)
+        side_px = max(round(size_px / EMBEDDER_CROP_PX * TILE_PX), 2)
         small = functional.interpolate(tiles[camera::cameras], side_px, mode="bilinear", antialias=True)
         small = _compressed(_through_optics(small, settings, draws), int(16 * phase), settings, draws)
         views[camera::cameras] = functional.interpolate(small, TILE_PX, mode="bicubic")
@@ -165,7 +165,7 @@ def _framed(
     jitter, places = settings.box_jitter, _places(TILE_PX, pictures)
     factor = torch.polar((2 * jitter * zoom).exp(), math.radians(settings.roll_degrees) * roll)
     shift = 2 * jitter * torch.complex(right, down)
-    tiles = _sampled(pictures, (factor * places * TILE_PX / CROP_PX + shift) / MARGIN)
+    tiles = _sampled(pictures, (factor * places * TILE_PX / EMBEDDER_CROP_PX + shift) / MARGIN)
     return tiles, (landmarks * MARGIN - shift[:, 0]) / factor[:, 0]
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facesr.identity.reid import CROP_PX, DIMENSIONS
+from facesr.models.shapes import EMBEDDER_CROP_PX, EMBEDDING_DIMENSIONS
 from facesr.research.training.networks.layers import Residual, conv_bn_relu
 
 ALIGNED_PX = 56
@@ -91,7 +91,7 @@ class _Locator(nn.Module):
             Residual(conv_bn_relu(48, 48)),
             conv_bn_relu(48, 96, stride=2),
             Residual(conv_bn_relu(96, 96)),
-            nn.Conv2d(96, _SUMMARY, CROP_PX // 16, bias=False),
+            nn.Conv2d(96, _SUMMARY, EMBEDDER_CROP_PX // 16, bias=False),
             nn.BatchNorm2d(_SUMMARY),
             nn.ReLU(),
         )
@@ -120,7 +120,7 @@ def warped(pixels: Tensor, pose: Tensor) -> Tensor:
 
 
 class ReidNetwork(nn.Module):
-    """Maps (n, 64, 64, 3) RGB crops in 0..255 to rows that `Descriptions.from_output` reads."""
+    """Maps (n, 64, 64, 3) RGB crops in 0..255 to rows that `Description.from_output` reads."""
 
     def __init__(self, shape: ReidShape) -> None:
         super().__init__()
@@ -138,7 +138,10 @@ class ReidNetwork(nn.Module):
             ]
         )
         self.embedding = nn.Sequential(
-            nn.AdaptiveAvgPool2d(1), _ChannelNorm(_COARSE), nn.Conv2d(_COARSE, DIMENSIONS, 1), nn.Flatten()
+            nn.AdaptiveAvgPool2d(1),
+            _ChannelNorm(_COARSE),
+            nn.Conv2d(_COARSE, EMBEDDING_DIMENSIONS, 1),
+            nn.Flatten(),
         )
         self.middle_summary = nn.Sequential(nn.Conv2d(_MIDDLE, 32, 1), nn.GELU(), nn.Conv2d(32, _SUMMARY, 7))
         self.coarse_summary = nn.Sequential(nn.Conv2d(_COARSE, 64, 1), nn.GELU(), nn.Conv2d(64, _SUMMARY, 3))

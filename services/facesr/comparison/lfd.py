@@ -12,8 +12,8 @@ from itertools import permutations
 import cv2
 import numpy as np
 
+from facesr.comparison.settings import ELFD, ELFDSettings
 from facesr.core.arrays import Floats, Indices, Pixels
-from facesr.identity.settings import ELFD, ELFDSettings
 
 _FREQUENCIES = ((1, 0), (0, 1), (1, 1), (1, -1))
 """The paper's four frequencies, across and down, in cycles per window."""

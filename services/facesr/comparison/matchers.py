@@ -7,11 +7,11 @@ from typing import Literal, Protocol
 import cv2
 import numpy as np
 
+from facesr.comparison import lfd
+from facesr.comparison.settings import COMPARE, ELFD, CompareSettings
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError
-from facesr.identity import lfd
 from facesr.identity.crops import resized, square
-from facesr.identity.settings import COMPARE, ELFD, CompareSettings
 
 Method = Literal["embedding", "elfd"]
 
@@ -36,7 +36,7 @@ class EmbeddingMatcher:
     """Compares dlib's embeddings."""
 
     def __init__(self, gallery: Iterable[tuple[int, FaceImage]], settings: CompareSettings = COMPARE) -> None:
-        from facesr.identity.embedding import DlibEncoder
+        from facesr.comparison.dlib_encoder import DlibEncoder
 
         self._encoder, self._settings = DlibEncoder(), settings
         people, embeddings = zip(*((person, self._embed(face)) for person, face in gallery), strict=True)

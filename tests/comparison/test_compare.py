@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import facesr
+from facesr.comparison import lfd
 from facesr.core.errors import InputError
-from facesr.identity import lfd
 from facesr.research.evaluation.yale import degradations
 from footage import EILEEN, GRACE, posing
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from facesr.cases.folder import MANIFEST, path_within, read_manifest
 from facesr.cases.manifest import FaceRecord
+from facesr.comparison.gallery import files_by_person
+from facesr.comparison.lfd import confidence
+from facesr.comparison.matchers import MATCHERS, FaceImage, Method
+from facesr.comparison.settings import COMPARE, CompareSettings
 from facesr.core import boxes
 from facesr.core.errors import InputError, SettingsError
 from facesr.detection.finder import FaceFinder
 from facesr.files import printable
-from facesr.identity.gallery import files_by_person
-from facesr.identity.lfd import confidence
-from facesr.identity.matchers import MATCHERS, FaceImage, Method
-from facesr.identity.settings import COMPARE, CompareSettings
 from facesr.restoration.fidelity import face_in
 from facesr.restoration.settings import FIDELITY
 from facesr.video.inputs import Location, natural_order

@@ -1,0 +1,1 @@
+"""Compares faces with a user's own reference photos."""

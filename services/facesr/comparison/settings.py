@@ -1,0 +1,33 @@
+"""The thresholds of `facesr compare`. `docs/papers.md` has the error rates that they give."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CompareSettings:
+    max_cosine_distance: float = 0.06
+    """The `embedding` method matches up to this distance. In LFW, one impostor pair in 9,000 is so near."""
+    min_confidence: float = 0.2
+    """The `elfd` method needs this confidence for a match in a large gallery."""
+    small_gallery_margin: float = 0.5
+    """This over the number of people is added to `min_confidence`, since few candidates differ by chance."""
+    max_bystander_share: float = 0.6
+    """A gallery photo is refused if its second face has more than this share of the first one's size."""
+    max_tight_crop_px: int = 256
+    """A picture up to this size may be a tight crop, so its middle is tried as a face if none is found."""
+
+
+@dataclass(frozen=True)
+class ELFDSettings:
+    face_px: int = 128
+    """Faces are resized to a square with this side."""
+    scales_px: tuple[int, ...] = (11, 15, 19, 23, 27, 31)
+    """These sizes of the Fourier transform's window compete."""
+    grid_cells: int = 4
+    """A face is split into this many rows and columns, and each cell has its own histograms."""
+    ridge: float = 0.01
+    """This weighs the L2 penalty when a probe is rebuilt from the gallery."""
+
+
+COMPARE = CompareSettings()
+ELFD = ELFDSettings()
