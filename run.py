@@ -26,7 +26,6 @@ ROOT = Path(__file__).resolve().parent
 OWN_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 RAY_VERSION = "3.14"
 EXTRAS_BY_COMMAND = {
-    "compare": "compare",
     "evaluate": "compare,train",
     "export": "train",
     "node": "serve",

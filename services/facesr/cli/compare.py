@@ -21,7 +21,7 @@ def compare(
         ),
     ],
     method: Annotated[
-        Literal["embedding", "elfd"], typer.Option(description="`embedding` needs the `compare` extra.")
+        Literal["embedding", "elfd"], typer.Option(description="How faces are compared.")
     ] = "embedding",
     top: Annotated[int, typer.Option(ge=1, description="Candidates to list for each face.")] = 5,
     as_json: Annotated[

@@ -5,22 +5,15 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
-from facesr.cases.folder import MANIFEST, path_within, read_manifest
-from facesr.cases.manifest import FaceRecord
+from facesr.cases.folder import MANIFEST, read_manifest
+from facesr.comparison.faces import FaceReader, refusal
 from facesr.comparison.gallery import files_by_person
 from facesr.comparison.lfd import confidence
 from facesr.comparison.matchers import MATCHERS, FaceImage, Method
-from facesr.comparison.settings import COMPARE, CompareSettings
-from facesr.core import boxes
 from facesr.core.errors import InputError, SettingsError
-from facesr.detection.finder import FaceFinder
 from facesr.files import printable
-from facesr.restoration.fidelity import face_in
-from facesr.restoration.settings import FIDELITY
 from facesr.video.inputs import Location, natural_order
-from facesr.video.stills import is_still, read_still
+from facesr.video.stills import is_still
 
 
 @dataclass(frozen=True)
@@ -56,21 +49,26 @@ def compare(
     """Rank the gallery's people for each face in `probes`, and list the `top` nearest.
 
     A probe is a picture, a folder of pictures or a result folder. `gallery` is a folder that holds a photo,
-    or a folder of photos, for each person.
+    or a folder of photos, for each person. A face that is too poor to compare is listed in `failures`.
     """
     if method not in MATCHERS:
         raise SettingsError(f"there is no method '{method}'; give one of {', '.join(MATCHERS)}")
-    finder, result = FaceFinder(), Compared()
+    reader, result = FaceReader(), Compared()
     names: list[str] = []
-    matcher = MATCHERS[method](_enrol(Path(gallery), finder, names, result.failures))
+    matcher = MATCHERS[method](_enrol(Path(gallery), reader, names, result.failures))
     for path in map(Path, [probes] if isinstance(probes, str | PathLike) else probes):
-        for probe, face in _probe_faces(path, finder, result.failures):
-            distances = matcher.distances(face)
+        for probe, face in _probe_faces(path, reader, result.failures):
+            if reason := refusal(face):
+                result.failures.append(
+                    f"{printable(probe)} {face.box.round().astype(int).tolist()}: {reason}"
+                )
+                continue
+            distances, is_match = matcher.rank(face)
             ranked = [
                 Candidate(names[i], round(float(distances[i]), 4)) for i in distances.argsort(kind="stable")
             ]
             margin = round(confidence(distances), 3) if len(names) > 1 else None
-            match = ranked[0].person if matcher.is_match(distances) else None
+            match = ranked[0].person if is_match else None
             result.rankings.append(
                 Ranking(printable(probe), face.box.round(2).tolist(), ranked[:top], margin, match)
             )
@@ -78,11 +76,7 @@ def compare(
 
 
 def _enrol(
-    gallery: Path,
-    finder: FaceFinder,
-    names: list[str],
-    failures: list[str],
-    settings: CompareSettings = COMPARE,
+    gallery: Path, reader: FaceReader, names: list[str], failures: list[str]
 ) -> Iterator[tuple[int, FaceImage]]:
     """Yield each usable photo's label and face. At the end, `names` holds the person of each label."""
     labels: dict[str, int] = {}
@@ -90,14 +84,11 @@ def _enrol(
         name = printable(entry if (gallery / entry).is_dir() else Path(entry).stem)
         for path in paths:
             try:
-                first, *others = faces_in(path, finder, settings)
-                max_bystander_px = settings.max_bystander_share * boxes.size(first.box)
-                if others and boxes.size(others[0].box) > max_bystander_px:
-                    raise InputError(f"{path}: this gallery photo shows several people; crop it to one")
+                face = reader.reference(path)
             except InputError as error:
                 failures.append(str(error))
-                continue
-            yield labels.setdefault(name, len(labels)), first
+            else:
+                yield labels.setdefault(name, len(labels)), face
     if not labels:
         raise InputError(
             "; ".join([f"{gallery}: no usable photo of a face is in this gallery", *failures[:1]])
@@ -105,42 +96,18 @@ def _enrol(
     names += labels
 
 
-def _probe_faces(path: Path, finder: FaceFinder, failures: list[str]) -> Iterator[tuple[Path, FaceImage]]:
+def _probe_faces(path: Path, reader: FaceReader, failures: list[str]) -> Iterator[tuple[Path, FaceImage]]:
     try:
         if (path / MANIFEST).is_file():
-            yield from (read_result_face(path, face) for face in read_manifest(path).faces)
+            for face in read_manifest(path).faces:
+                yield path / (face.images.restored or face.images.fused), reader.recorded(path, face)
         elif path.is_dir():
             pictures = [entry for entry in sorted(path.glob("[!.]*"), key=natural_order) if entry.is_file()]
             if not (pictures := list(filter(is_still, pictures))):
                 raise InputError(f"{path}: the folder holds no picture")
             for picture in pictures:
-                yield from _probe_faces(picture, finder, failures)
+                yield from _probe_faces(picture, reader, failures)
         else:
-            yield from ((path, face) for face in faces_in(path, finder))
+            yield from ((path, face) for face in reader.in_picture(path))
     except InputError as error:
         failures.append(str(error))
-
-
-def faces_in(path: Path, finder: FaceFinder, settings: CompareSettings = COMPARE) -> list[FaceImage]:
-    """Return the picture's faces, largest first. Raise `InputError` if it has none."""
-    rgb = read_still(path).rgb
-    found = finder(rgb).xyxy
-    if len(found):
-        return [FaceImage(rgb, box) for box in found[np.argsort(-boxes.area(found))]]
-    if max(rgb.shape) <= settings.max_tight_crop_px:
-        box, score = face_in(rgb, finder.detector)
-        if score >= FIDELITY.min_face_score:
-            return [FaceImage(rgb, box)]
-    raise InputError(f"{path}: no face was found")
-
-
-def read_result_face(folder: Path, face: FaceRecord, kind: str | None = None) -> tuple[Path, FaceImage]:
-    """Read the face's picture of that kind. The default is `restored`, or `fused` if that was withheld."""
-    path = path_within(folder, getattr(face.images, kind or "restored") or face.images.fused)
-    if not path:
-        raise InputError(f"{folder / MANIFEST}: it names a picture outside its folder")
-    anchor = face.anchor_frame
-    rgb, (left, top, right, _) = read_still(path).rgb, anchor.crop
-    return path, FaceImage(
-        rgb, (np.array(anchor.box) - (left, top, left, top)) * rgb.shape[1] / (right - left)
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from math import log10
 from typing import Literal, Protocol
 
 import cv2
@@ -12,48 +13,49 @@ from facesr.comparison.settings import COMPARE, ELFD, CompareSettings
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError
 from facesr.identity.crops import resized, square
+from facesr.identity.embedder import Description
+from facesr.identity.likeness import pair_quality, standard_score
 
 Method = Literal["embedding", "elfd"]
 
 
 @dataclass(frozen=True)
 class FaceImage:
-    """A picture, and the box of one face in it."""
+    """A picture, the box of one face in it, and what the embedder says of that face."""
 
     rgb: Pixels
     box: Floats
+    description: Description
+    size_px: float
+    """Its size in the camera's pixels, however much the picture was enlarged since."""
 
 
 class Matcher(Protocol):
-    def distances(self, face: FaceImage) -> Floats:
-        """Return the face's distance to each person, in the order of their labels."""
-
-    def is_match(self, distances: Floats) -> bool:
-        """Return whether the nearest person is near enough to be called a match."""
+    def rank(self, face: FaceImage) -> tuple[Floats, bool]:
+        """Return the face's distance to each person by label, and whether the nearest one is a match."""
 
 
 class EmbeddingMatcher:
-    """Compares dlib's embeddings."""
+    """A match must be more alike than any stranger is likely to be, among so many photos of such quality."""
 
     def __init__(self, gallery: Iterable[tuple[int, FaceImage]], settings: CompareSettings = COMPARE) -> None:
-        from facesr.comparison.dlib_encoder import DlibEncoder
+        people, photos = zip(*((person, face.description) for person, face in gallery), strict=True)
+        self._people = np.array(people)
+        self._embeddings = np.array([photo.embedding for photo in photos])
+        self._quality = np.array([photo.quality for photo in photos])
+        self._needed = needed_score(len(photos), settings)
 
-        self._encoder, self._settings = DlibEncoder(), settings
-        people, embeddings = zip(*((person, self._embed(face)) for person, face in gallery), strict=True)
-        self._people, self._embeddings = np.array(people), np.stack(embeddings)
-
-    def distances(self, face: FaceImage) -> Floats:
-        """Return the cosine distance to each person's nearest photo."""
+    def rank(self, face: FaceImage) -> tuple[Floats, bool]:
+        """A person's distance is the cosine distance to her nearest photo."""
+        cosines = self._embeddings @ face.description.embedding
         nearest = np.full(self._people.max() + 1, np.inf)
-        np.minimum.at(nearest, self._people, np.maximum(1 - self._embeddings @ self._embed(face), 0))
-        return nearest
+        np.minimum.at(nearest, self._people, np.maximum(1 - cosines, 0))
+        scores = standard_score(cosines, pair_quality(self._quality, face.description.quality))
+        return nearest, bool(scores[self._people == nearest.argmin()].max() >= self._needed)
 
-    def is_match(self, distances: Floats) -> bool:
-        return bool(distances.min() <= self._settings.max_cosine_distance)
 
-    def _embed(self, face: FaceImage) -> Floats:
-        embedding = self._encoder.embed_face(face.rgb, face.box)
-        return embedding / np.linalg.norm(embedding)
+def needed_score(photos: int, settings: CompareSettings = COMPARE) -> float:
+    return settings.min_score + settings.score_per_decade * log10(photos)
 
 
 class ELFDMatcher:
@@ -62,7 +64,9 @@ class ELFDMatcher:
     _DESCRIPTOR = lfd.Descriptor(phase=False, enhanced=True)
 
     def __init__(self, gallery: Iterable[tuple[int, FaceImage]], settings: CompareSettings = COMPARE) -> None:
-        people, faces = zip(*((person, grey_face(face)) for person, face in gallery), strict=True)
+        people, faces = zip(
+            *((person, grey_face(face.rgb, face.box)) for person, face in gallery), strict=True
+        )
         if len(set(people)) < 2:
             raise InputError("elfd tells people apart, so its gallery needs at least two")
         self._settings = settings
@@ -73,26 +77,24 @@ class ELFDMatcher:
             for scale in ELFD.scales_px
         }
 
-    def distances(self, face: FaceImage) -> Floats:
-        grey = grey_face(face)
-        return lfd.competition(
+    def rank(self, face: FaceImage) -> tuple[Floats, bool]:
+        grey = grey_face(face.rgb, face.box)
+        distances = lfd.competition(
             [
                 classifier.distances(self._codes(grey, scale))
                 for scale, classifier in self._classifiers.items()
             ]
         )
-
-    def is_match(self, distances: Floats) -> bool:
         threshold = self._settings.min_confidence + self._settings.small_gallery_margin / len(distances)
-        return lfd.confidence(distances) >= threshold
+        return distances, lfd.confidence(distances) >= threshold
 
     def _codes(self, grey: Pixels, scale_px: int) -> Pixels:
         return self._DESCRIPTOR.codes(lfd.local_spectrum(grey, scale_px))
 
 
-def grey_face(face: FaceImage) -> Pixels:
+def grey_face(rgb: Pixels, box: Floats) -> Pixels:
     """Return the grey square crop that LFD describes."""
-    return resized(cv2.cvtColor(square(face.rgb, face.box), cv2.COLOR_RGB2GRAY), ELFD.face_px)
+    return resized(cv2.cvtColor(square(rgb, box), cv2.COLOR_RGB2GRAY), ELFD.face_px)
 
 
 MATCHERS: dict[Method, Callable[[Iterable[tuple[int, FaceImage]]], Matcher]] = {

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class CompareSettings:
-    max_cosine_distance: float = 0.06
-    """The `embedding` method matches up to this distance. In LFW, one impostor pair in 9,000 is so near."""
+    min_face_px: float = 16
+    min_quality: float = 0.25
+    min_face_score: float = 0.5
+    """A probe or a reference is refused if it is smaller, or if the embedder rates it lower."""
+    min_score: float = 3.2
+    score_per_decade: float = 0.85
+    """`embedding` needs this standard score against one photo, and more for each ten times as many."""
     min_confidence: float = 0.2
     """The `elfd` method needs this confidence for a match in a large gallery."""
     small_gallery_margin: float = 0.5

@@ -33,6 +33,10 @@ class MotionGate:
         """Wait for the pass after this frame."""
         self._next_pass_s = _next_tick_s(frame.time, 1 / self._settings.looks_per_s)
 
+    def hurry(self) -> None:
+        """Make a pass due at once."""
+        self._next_pass_s = -inf
+
     def regions(self, frame: Frame, tracked_boxes: Callable[[float], Floats]) -> list[Region] | None:
         """Return the regions to search in this frame, or None between passes.
 

@@ -1,6 +1,6 @@
 """What the shipped embedder's numbers mean. A change here needs a new `METHOD_VERSION`.
 
-`python -m benchmarks.reid` measures them on people whom it was not trained on.
+`facesr evaluate likeness` measures them on people whom it was not trained on.
 """
 
 from dataclasses import dataclass

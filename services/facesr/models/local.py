@@ -16,6 +16,7 @@ from facesr.core.errors import ModelError
 from facesr.models import compile_cache, quantize
 from facesr.models.catalogue import INPUTS, Model
 from facesr.models.facts import facts_of
+from facesr.models.shapes import EMBEDDER_CROP_PX
 from facesr.models.vino import core, explained, openvino, read_graph
 
 _FAST_IN_EIGHT_BITS = platform.machine().lower() in ("x86_64", "amd64")
@@ -55,6 +56,9 @@ def compile_for_cpu(
         if part:
             inputs = [graph.input(name).get_node() for name in part.inputs]
             graph = openvino.Model([graph.output(part.output).get_node()], inputs)
+        if tuple(port.any_name for port in graph.inputs) == INPUTS["embedder"]:
+            # It is given one crop at a time, and a fixed shape saves a fifth of its time.
+            graph.reshape([1, EMBEDDER_CROP_PX, EMBEDDER_CROP_PX, 3])
         in_bytes = not full_precision and _FAST_IN_EIGHT_BITS and quantize.has_ranges(graph)
         if in_bytes:
             quantize.quantize(graph)

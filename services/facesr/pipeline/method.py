@@ -4,7 +4,7 @@ from facesr.detection.settings import DETECTOR, MOTION_GATE, NMS
 from facesr.identity.settings import GROUPING, LIKENESS
 from facesr.pipeline.settings import PIPELINE
 from facesr.restoration.settings import ALIGNMENT, FIDELITY, FUSION, RESTORER, SELECTION
-from facesr.tracking.settings import APPEARANCE, LINK, TEMPLATE, TRACKER, VIEWS
+from facesr.tracking.settings import APPEARANCE, LINK, PACE, TEMPLATE, TRACKER, VIEWS
 
 METHOD_VERSION = 2
 """Raise this whenever the same footage, models and settings would give other faces or other pictures."""
@@ -13,7 +13,7 @@ SAME_PICTURES = (1, 2)
 
 THRESHOLDS = (
     *(MOTION_GATE, DETECTOR, NMS),
-    *(APPEARANCE, TEMPLATE, VIEWS, TRACKER, LINK),
+    *(APPEARANCE, TEMPLATE, VIEWS, PACE, TRACKER, LINK),
     *(LIKENESS, GROUPING),
     *(SELECTION, ALIGNMENT, FUSION, RESTORER, FIDELITY),
     PIPELINE,

@@ -65,6 +65,8 @@ class SourcePipeline:
         """Return the regions to search, or None between detection passes. `shed` skips a due pass."""
         if shed:
             self._gate.skip_pass(frame)
+        elif not self._live and self.tracker.pace.speed_up(frame.time.clock_s) > 1:
+            self._gate.hurry()
         self._starts_shot = not self._previous or is_cut(self._previous, frame, self._thresholds)
         if self._starts_shot or frame.time.has_reached(self._next_boundary_s):
             # A new gate asks for the whole picture at once.

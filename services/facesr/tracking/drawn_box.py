@@ -26,7 +26,9 @@ def burst_around(
             if similarity < settings.crop_similarity:
                 return
             pixels = frame.picture.rgb(*last.window)
-            if frame.time.index != anchor.time.index and not is_repeat(pixels, last.rgb, settings):
+            if frame.time.index != anchor.time.index and not is_repeat(
+                pixels, last.rgb, settings.repeat_levels
+            ):
                 yield (last := crop_face(frame, found, score, 1))
 
     neighbours = [*follow(frames[at + 1 :]), *follow(frames[:at][::-1])]

@@ -20,13 +20,14 @@ _CERTAIN = 1000.0
 
 
 def link(
-    earlier: Sequence[Tracklet], later: Sequence[Tracklet], settings: LinkSettings = LINK
+    earlier: Sequence[Tracklet], later: Sequence[Tracklet], settings: LinkSettings = LINK, speed_up: float = 1
 ) -> list[tuple[int, int]]:
     """Return the positions of each earlier tracklet and of the later one that clearly continues it.
 
     The pairs are assigned jointly. One is left out if another assignment without it is nearly as good.
+    A time-lapse runs `speed_up` times faster than life.
     """
-    evidence = np.array([[_evidence(old, new, settings) for new in later] for old in earlier])
+    evidence = np.array([[_evidence(old, new, settings, speed_up) for new in later] for old in earlier])
     return assign(evidence.reshape(len(earlier), len(later)), settings.min_margin)
 
 
@@ -50,14 +51,14 @@ def join(earlier: Tracklet, later: Tracklet, settings: LinkSettings = LINK) -> T
     )
 
 
-def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings) -> float:
+def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings, speed_up: float) -> float:
     """Return the evidence that the later tracklet continues the earlier one, or -inf where it cannot."""
     end, start = old.last_detected, new.first
     if end.time == start.time:
         # At a segment boundary, both segments see the same frame.
         overlap = boxes.pair_iou(end.box, start.box)
         return _CERTAIN * overlap if overlap >= settings.same_detection_iou else -inf
-    gap_s = start.time.clock_s - end.time.clock_s
+    gap_s = speed_up * (start.time.clock_s - end.time.clock_s)
     if gap_s <= 0 or (old.last_emitted and new.last_emitted) or (old.views and not new.views):
         return -inf
     size_px = float(boxes.size(start.box))

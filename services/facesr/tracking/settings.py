@@ -51,8 +51,10 @@ class TemplateSettings:
     velocity_smoothing_s: float = 0.25
     repeat_levels: float = 0.3
     """A face that differs from its last frame by fewer brightness levels, on average, shows nothing new."""
+    noisy_repeat_levels: float = 1
+    """A repeat that was recorded again, as from a screen, differs by up to this."""
     max_repeat_s: float = 0.5
-    """If it shows nothing new for longer, the person has stopped, and the recorder is not repeating."""
+    """If neither ends by then, the person has stopped, and what noise there is is the camera's own."""
     idle_interval_s: float = 0.125
     """Between detection passes, template matching runs at this interval while crops are not improving."""
     slow_interval_s: float = 0.3
@@ -98,6 +100,20 @@ class ViewSettings:
 
     min_face_score: float = 0.5
     """A track whose best views have a lower face score is doubtful."""
+
+
+@dataclass(frozen=True)
+class PaceSettings:
+    """When footage is a time-lapse. Every frame of one is searched."""
+
+    max_step_s: float = 0.11
+    jump: float = 0.45
+    """A new face that moves by more than this, or is lost, in a step this short votes for a time-lapse."""
+    max_votes: int = 5
+    vote_s: float = 1
+    """The count of votes stays within so many of 0, and each one above 0 holds for this long."""
+    speed_up: float = 25
+    """Tracklets in a time-lapse are linked as if their gaps were this many times as long."""
 
 
 @dataclass(frozen=True)
@@ -168,5 +184,6 @@ class LinkSettings:
 APPEARANCE = AppearanceSettings()
 TEMPLATE = TemplateSettings()
 VIEWS = ViewSettings()
+PACE = PaceSettings()
 TRACKER = TrackerSettings()
 LINK = LinkSettings()

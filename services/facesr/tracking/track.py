@@ -34,7 +34,7 @@ class ActiveTrack:
         self.buffer = FrameBuffer()
         self._settings = settings
         self._gallery: Gallery = ()
-        self._idle_until_s = first.time.clock_s
+        self._idle_until_s = self._changed_s = first.time.clock_s
         self._is_repeat = False
         self._similarity = 1.0
         self._absences: tuple[Absence, ...] = ()
@@ -97,7 +97,11 @@ class ActiveTrack:
         """Move to where the last detection's pixels now are, and return whether they were found."""
         settings, motion, clock_s = self._settings, self.motion, frame.time.clock_s
         step_s = max(clock_s - motion.clock_s, 1e-3)
-        self._is_repeat = is_repeat(frame.picture.brightness[self._window], self._last_pixels, settings)
+        pixels = frame.picture.brightness[self._window]
+        if not is_repeat(pixels, self._last_pixels, settings.noisy_repeat_levels):
+            self._changed_s = clock_s
+        has_stopped = clock_s - self._changed_s > settings.max_repeat_s
+        self._is_repeat = is_repeat(pixels, self._last_pixels) if has_stopped else self._changed_s < clock_s
         if self._is_repeat:
             if step_s > settings.max_repeat_s:
                 self.motion = Motion(motion.box, clock_s, np.zeros(2), motion.updates)
@@ -164,5 +168,5 @@ class ActiveTrack:
         return self._template.find(frame.picture, expected, min(radius * size_px, settings.max_radius_px))
 
 
-def is_repeat(pixels: Pixels, earlier: Pixels, settings: TemplateSettings = TEMPLATE) -> bool:
-    return pixels.size > 0 and cv2.norm(pixels, earlier, cv2.NORM_L1) < settings.repeat_levels * pixels.size
+def is_repeat(pixels: Pixels, earlier: Pixels, levels: float = TEMPLATE.repeat_levels) -> bool:
+    return pixels.size > 0 and cv2.norm(pixels, earlier, cv2.NORM_L1) < levels * pixels.size

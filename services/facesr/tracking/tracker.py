@@ -18,6 +18,7 @@ from facesr.core.settings import Settings
 from facesr.restoration import quality
 from facesr.tracking.hit_counts import HitCounts
 from facesr.tracking.linking import link
+from facesr.tracking.pace import Pace
 from facesr.tracking.settings import TRACKER, VIEWS, TrackerSettings
 from facesr.tracking.track import ActiveTrack
 from facesr.tracking.tracklet import Emission, Tracklet
@@ -38,7 +39,7 @@ class TrackerUpdate:
 class Tracker:
     def __init__(self, settings: Settings, thresholds: TrackerSettings = TRACKER) -> None:
         self._settings, self._thresholds = settings, thresholds
-        self.tracks_started = 0
+        self.tracks_started, self.pace = 0, Pace()
         self.tracks: dict[int, ActiveTrack | Tracklet] = {}
         """The open tracks by id, in the order in which their last tracklets began. A lost one is a value."""
 
@@ -89,7 +90,7 @@ class Tracker:
         idle = {track for track in active if found is None and track.is_idle(clock_s)}
         for track in active:
             is_overdue = found is None and self._is_overdue(track, clock_s)
-            if is_overdue or not (track in idle or track.match_template(frame)):
+            if is_overdue or not (track in idle or self._follow(track, frame)):
                 self._lose(track)
         if found is None:
             self._end_frame(frame, None, {}, {}, idle)
@@ -101,7 +102,7 @@ class Tracker:
                 track.hits += HitCounts.of(
                     float(found.score[row]), self._settings.min_score, self._thresholds
                 )
-        linked = self._link(list(matches))
+        linked = self._link(list(matches), clock_s)
         expired = [track for track in self.lost if track.has_expired(clock_s, self._settings.max_gap_s)]
         for tracklet in expired:
             del self.tracks[tracklet.track_id]
@@ -125,6 +126,15 @@ class Tracker:
 
     def _is_overdue(self, track: ActiveTrack | Tracklet, clock_s: float) -> bool:
         return clock_s - track.last_detected.time.clock_s > self._thresholds.max_undetected_s
+
+    def _follow(self, track: ActiveTrack, frame: Frame) -> bool:
+        before, is_found = track.motion, track.match_template(frame)
+        if not before.updates and track.hits.strong_hits and not track.has_faded:
+            moved = float(np.abs(track.motion.box - before.box).max() / boxes.size(before.box))
+            self.pace.vote(
+                frame.time.clock_s, frame.time.clock_s - before.clock_s, moved if is_found else np.inf
+            )
+        return is_found
 
     def _lose(self, track: ActiveTrack) -> None:
         track.buffer.update_best()
@@ -188,11 +198,11 @@ class Tracker:
                 )
             track.end_frame(frame, visibility)
 
-    def _link(self, detected: list[ActiveTrack]) -> list[tuple[int, Tracklet]]:
+    def _link(self, detected: list[ActiveTrack], clock_s: float) -> list[tuple[int, Tracklet]]:
         """Let detected tracks continue the lost ones that they clearly are."""
         lost, linked = self.lost, []
         later = [track.tracklet() for track in detected] if lost else []
-        for row, column in link(lost, later):
+        for row, column in link(lost, later, speed_up=self.pace.speed_up(clock_s)):
             del self.tracks[lost[row].track_id]
             detected[column].continue_from(lost[row])
             linked.append((lost[row].track_id, later[column]))

@@ -9,6 +9,7 @@ for command in (
     stills.scenes,
     stills.footage,
     stills.identity,
+    stills.likeness,
     restoring.bursts,
     restoring.mlfdb,
     restoring.groups,

@@ -1,13 +1,11 @@
 """Evaluates the main job, from video to stills."""
 
-from collections import Counter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
-from facesr.cli.options import DetectorOption, RestorerOption
+from facesr.cli.options import DetectorOption, EmbedderOption, RestorerOption
 from facesr.cli.output import print_table
 
 
@@ -19,33 +17,26 @@ def scenes(
 ) -> None:
     """Count who gets a still, and the records that are mixed, of nobody, repeats, joined or mistimed.
 
-    NAME-ANYTHING.mp4 is taken for a copy of NAME.mp4 at another size.
+    NAME-ANYTHING.mp4 is taken for a copy of NAME.mp4 at another size. Several scenes are also run as one
+    case, to count the groups in `people`.
     """
-    from facesr.cases.restoring import restore
-    from facesr.core.errors import InputError
     from facesr.core.settings import Settings
-    from facesr.research.evaluation.scenes import read_truth, score_scene
+    from facesr.research.evaluation.scenes import score_folder
 
-    rows: list[dict[str, object]] = []
-    total: Counter[str] = Counter()
-    for truth in sorted(folder.glob("*.jsonl")):
-        copies = sorted(it for it in folder.glob("*.mp4") if it.stem.startswith(f"{truth.stem}-"))
-        labelled_width = 0
-        for video in (
-            truth.with_suffix(".mp4"),
-            *(it for it in copies if not it.with_suffix(".jsonl").exists()),
-        ):
-            with TemporaryDirectory() as out:
-                manifest = restore(video, out, Settings.of(detector=detector))
-            (source,) = manifest.sources
-            labelled_width = labelled_width or source.width
-            sightings = read_truth(truth, source.width / labelled_width)
-            score = score_scene(manifest.faces, sightings, source.frames / source.duration_s)
-            total.update(score)
-            rows.append({"scene": video.stem, **score})
-    if not rows:
-        raise InputError(f"{folder} holds no .jsonl truth files")
-    print_table([*rows, {"scene": "all", **total}])
+    print_table(score_folder(folder, Settings.of(detector=detector)))
+
+
+def likeness(
+    pack: Annotated[Path, typer.Argument(description="The --out folder of `facesr dataset reid`.")],
+    embedder: EmbedderOption = None,
+) -> None:
+    """Measure the embedder, wrong merges in `people` and `compare`'s errors, on the people PACK holds out."""
+    from facesr.core.settings import Settings
+    from facesr.research.evaluation.likeness import likeness_tables
+
+    for title, rows in likeness_tables(pack, Settings.of(embedder=embedder).embedder):
+        print(title)
+        print_table(rows)
 
 
 def footage(

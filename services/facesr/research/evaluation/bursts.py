@@ -73,7 +73,7 @@ def sharpness_metric(label: Pixels) -> Scorer:
 
 def load_identity_metric() -> Metric:
     """Load dlib's models, and return the metric that scores the FR rate."""
-    from facesr.comparison.dlib_encoder import DlibEncoder
+    from facesr.research.evaluation.dlib_encoder import DlibEncoder
 
     embed = DlibEncoder().detect_and_embed
 

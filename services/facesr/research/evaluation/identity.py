@@ -7,17 +7,22 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from facesr.cases.restoring import restore
-from facesr.comparison.compare import faces_in, read_result_face
-from facesr.comparison.dlib_encoder import DlibEncoder
+from facesr.comparison.faces import FaceReader, refusal
 from facesr.comparison.gallery import files_by_person
 from facesr.comparison.matchers import MATCHERS, FaceImage
 from facesr.core.arrays import Floats
 from facesr.core.errors import InputError
 from facesr.core.settings import Settings
-from facesr.detection.finder import FaceFinder
+from facesr.research.evaluation.dlib_encoder import DlibEncoder
 from facesr.research.evaluation.scenes import people_shown, read_truth
 
-KINDS = ("original", "fused", "restored")
+KINDS = {
+    "original": ["original"],
+    "fused": ["fused"],
+    "restored": ["restored"],
+    "both": ["fused", "restored"],
+}
+"""The last is what `compare` takes of a result."""
 
 
 def score_identity(scenes: Path, settings: Settings, line_up: int = 5) -> list[dict[str, object]]:
@@ -25,36 +30,35 @@ def score_identity(scenes: Path, settings: Settings, line_up: int = 5) -> list[d
 
     `scenes/reference` holds a portrait of each person, named as in the truth files.
     """
-    finder, encoder = FaceFinder(), DlibEncoder()
+    reader, encoder = FaceReader(), DlibEncoder()
     portraits = {
-        Path(name).stem: faces_in(paths[0], finder)[0]
+        Path(name).stem: reader.in_picture(paths[0])[0]
         for name, paths in files_by_person(scenes / "reference")
     }
-    stills = list(_stills(scenes, settings))
+    stills = list(_stills(scenes, settings, reader))
     if not stills or not portraits.keys() >= {person for person, _ in stills}:
         raise InputError(
             f"{scenes} needs videos, their .jsonl truth, and each person's portrait in reference/"
         )
     labels = np.array([list(portraits).index(person) for person, _ in stills])
-    true_embeddings = np.array([encoder.embed_face(face.rgb, face.box) for face in portraits.values()])[
-        labels
-    ]
+    true_embeddings = np.array([encoder.embed_face(face.rgb, face.box) for face in portraits.values()])
     matchers = {name: make(enumerate(portraits.values())) for name, make in MATCHERS.items()}
     rows = []
     for kind in KINDS:
         faces = [pictures[kind] for _, pictures in stills]
-        fr_distances = np.linalg.norm(
-            [encoder.embed_face(face.rgb, face.box) for face in faces] - true_embeddings, axis=1
-        )
+        embeddings = np.array([encoder.embed_face(face.rgb, face.box) for face in faces])
+        by_dlib = np.linalg.norm(embeddings[:, None] - true_embeddings, axis=2)
         row: dict[str, object] = {
             "picture": kind,
             "stills": len(faces),
-            "FR distance": f"{fr_distances.mean():.3f}",
+            "FR distance": f"{by_dlib[np.arange(len(labels)), labels].mean():.3f}",
+            "refused": sum(refusal(face) is not None for face in faces),
+            f"dlib: first of {line_up}, of all": "{:.1%}, {:.1%}".format(*rank_one(by_dlib, labels, line_up)),
         }
         for name, matcher in matchers.items():
-            distances = np.array([matcher.distances(face) for face in faces])
+            distances, matched = map(np.array, zip(*map(matcher.rank, faces), strict=True))
             in_line_up, in_gallery = rank_one(distances, labels, line_up)
-            matched = np.array([matcher.is_match(row) for row in distances])
+            matched &= [not refusal(face) for face in faces]
             right = distances.argmin(axis=1) == labels
             row[f"{name}: first of {line_up}, of all"] = f"{in_line_up:.1%}, {in_gallery:.1%}"
             row[f"{name}: matches right, wrong"] = f"{(matched & right).sum()}, {(matched & ~right).sum()}"
@@ -74,7 +78,9 @@ def rank_one(distances: Floats, labels: Floats, line_up: int = 5) -> tuple[float
     return float(chances.mean()), float((beaten == impostors).mean())
 
 
-def _stills(scenes: Path, settings: Settings) -> Iterator[tuple[str, dict[str, FaceImage]]]:
+def _stills(
+    scenes: Path, settings: Settings, reader: FaceReader
+) -> Iterator[tuple[str, dict[str, FaceImage]]]:
     """Yield the person and the pictures of each still that shows exactly one person."""
     for path in sorted(scenes.glob("*.jsonl")):
         truth = read_truth(path)
@@ -82,4 +88,7 @@ def _stills(scenes: Path, settings: Settings) -> Iterator[tuple[str, dict[str, F
             for face in restore(path.with_suffix(".mp4"), out, settings).faces:
                 people = people_shown(face, truth)
                 if len(people) == 1:
-                    yield people.pop(), {kind: read_result_face(Path(out), face, kind)[1] for kind in KINDS}
+                    yield (
+                        people.pop(),
+                        {name: reader.recorded(Path(out), face, it) for name, it in KINDS.items()},
+                    )

@@ -5,12 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from facesr.cases.manifest import FaceRecord, Manifest
+from facesr.cases.restoring import restore
 from facesr.core import boxes
+from facesr.core.errors import InputError
 from facesr.core.records import FrameRecord, ObservationRecord
+from facesr.core.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,38 @@ def score_people(manifest: Manifest, truths: Mapping[str, dict[int, list[Sightin
         mixed_groups=sum(len(people) > 1 for people in groups),
         doubtful=len(manifest.doubtful),
     )
+
+
+def score_folder(folder: Path, settings: Settings) -> list[dict[str, object]]:
+    """Return a row for each labelled video and each copy of one, and a row for the videos as one case."""
+    videos = [truth.with_suffix(".mp4") for truth in sorted(folder.glob("*.jsonl"))]
+    if not videos:
+        raise InputError(f"{folder} holds no .jsonl truth files")
+    rows: list[dict[str, object]] = []
+    for video in videos:
+        score, width = _score_case({video: video}, settings)
+        rows.append({"scene": video.stem, **score})
+        for copy in sorted(folder.glob("*.mp4")):
+            if copy.stem.startswith(f"{video.stem}-") and copy not in videos:
+                rows.append({"scene": copy.stem, **_score_case({copy: video}, settings, width)[0]})
+    if len(videos) > 1:
+        rows.append({"scene": "as one case", **_score_case({it: it for it in videos}, settings)[0]})
+    return rows
+
+
+def _score_case(labelled: dict[Path, Path], settings: Settings, width: int = 0) -> tuple[Counter[str], int]:
+    """Score videos, each by the truth of its `labelled` one of this `width`. Return the first's width too."""
+    with TemporaryDirectory() as out:
+        manifest = restore(list(labelled), out, settings)
+    if manifest.failures:
+        raise InputError(manifest.failures[0].error)
+    score, truths = Counter[str](), {}
+    for source, video in zip(manifest.sources, labelled.values(), strict=True):
+        truths[source.name] = read_truth(video.with_suffix(".jsonl"), source.width / (width or source.width))
+        faces = [face for face in manifest.faces if face.source == source.name]
+        score.update(score_scene(faces, truths[source.name], source.frames / source.duration_s))
+    score.update(score_people(manifest, truths))
+    return score, manifest.sources[0].width
 
 
 def _ends_on_another(face: FaceRecord, person: str, truth: dict[int, list[Sighting]]) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from facesr.comparison import lfd
-from facesr.comparison.matchers import FaceImage, grey_face
+from facesr.comparison.matchers import grey_face
 from facesr.comparison.settings import ELFD
 from facesr.core import boxes
 from facesr.core.arrays import Floats, Indices, Pixels
@@ -62,7 +62,7 @@ def read_yale(folders: Iterable[Path]) -> tuple[list[Pixels], Indices]:
             rgb = np.asarray(image.convert("RGB"))
         if (digest := hashlib.sha256(rgb.tobytes()).digest()) not in seen and len(found := finder(rgb).xyxy):
             seen.add(digest)
-            faces.append(grey_face(FaceImage(rgb, found[boxes.area(found).argmax()])))
+            faces.append(grey_face(rgb, found[boxes.area(found).argmax()]))
             names.append(path.name.split(".")[0])
     if len(set(names)) < 2 or min(Counter(names).values()) <= _GALLERY_PER_PERSON:
         raise InputError("these folders do not hold Yale A's pictures, such as subject01.happy")

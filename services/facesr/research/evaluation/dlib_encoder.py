@@ -1,4 +1,4 @@
-"""Wraps dlib's face encoder (King, 2017), which `compare` and the MLFDB paper's FR rate both use."""
+"""Wraps dlib's face encoder (King, 2017), which scores pictures, as in the MLFDB paper's FR rate."""
 
 from importlib.util import find_spec
 from pathlib import Path
