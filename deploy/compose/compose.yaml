@@ -3,7 +3,7 @@ name: facesr
 services:
   facesr:
     build: {context: ../.., dockerfile: deploy/docker/service.Dockerfile}
-    image: facesr:0.5.0
+    image: facesr:0.6.0
     environment:
       FACESR_TOKENS: ${FACESR_TOKENS:?set it to OWNER:TOKEN}
     ports: ["127.0.0.1:8000:8000", "127.0.0.1:9000:9000"]

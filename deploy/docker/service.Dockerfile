@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/docker/service.Dockerfile -t facesr:0.5.0 .
+# From the repository's root: docker build -f deploy/docker/service.Dockerfile -t facesr:0.6.0 .
 # Every node of a Ray cluster needs the same Python and Ray. Ray's version is in constraints.txt.
 FROM python:3.14.8-slim-trixie AS build
 WORKDIR /source

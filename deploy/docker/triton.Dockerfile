@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/docker/triton.Dockerfile -t facesr-triton:0.5.0 .
+# From the repository's root: docker build -f deploy/docker/triton.Dockerfile -t facesr-triton:0.6.0 .
 # It holds Triton, and `facesr export --tensorrt` to build the engines where they will run.
 FROM nvcr.io/nvidia/tritonserver:26.12-py3
 WORKDIR /source

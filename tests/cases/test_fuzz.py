@@ -69,7 +69,7 @@ def run(source, out, **values):
     return None
 
 
-NUMERIC = sorted(facesr.Settings.model_fields.keys() - {"detector", "restorer"})
+NUMERIC = sorted(facesr.Settings.model_fields.keys() - {"detector", "restorer", "embedder"})
 HARMLESS = {"fps", "sweep_s", "max_gap_s", "linger_s", "min_restore_px", "max_restore_px"}
 """No value of these can lose the one person in a short, timed clip."""
 

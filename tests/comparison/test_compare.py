@@ -11,7 +11,9 @@ from PIL import Image
 
 import facesr
 from facesr.comparison import lfd
+from facesr.comparison.matchers import EmbeddingMatcher, FaceImage
 from facesr.core.errors import InputError
+from facesr.identity.embedder import Description
 from facesr.research.evaluation.yale import degradations
 from footage import EILEEN, GRACE, posing
 
@@ -70,6 +72,34 @@ def test_unusable_photos_are_named_and_left_out(tmp_path, photos):
     assert [candidate.person for candidate in result.rankings[0].candidates] == ["grace"]
     assert len(result.failures) == 3
     assert "several people" in result.failures[0]
+
+
+def test_a_face_that_is_too_poor_is_refused_with_the_cause(tmp_path, photos):
+    Image.fromarray(posing(GRACE, face_px=13)[0]).save(tmp_path / "tiny.png")
+
+    result = facesr.compare(tmp_path / "tiny.png", photos / "both")
+
+    assert result.rankings == []
+    assert "px, and comparing needs 16" in result.failures[0]
+    with pytest.raises(InputError, match="comparing needs 16"):
+        facesr.compare(photos / "probes", tmp_path)
+
+
+def test_a_match_needs_more_likeness_in_a_larger_gallery():
+    axes = np.eye(128, dtype=np.float32)
+
+    def least_cosine(people):
+        matcher = EmbeddingMatcher(
+            (i, FaceImage(None, None, Description(axes[i], 0.7, 1), 50)) for i in range(people)
+        )
+        probes = {it: it * axes[0] + (1 - it**2) ** 0.5 * axes[-1] for it in np.arange(0, 1, 0.02)}
+        return next(
+            it
+            for it, probe in probes.items()
+            if matcher.rank(FaceImage(None, None, Description(probe, 0.7, 1), 50))[1]
+        )
+
+    assert 0.25 < least_cosine(1) < least_cosine(10) < least_cosine(100)
 
 
 def test_the_local_spectrum_is_a_windowed_fourier_transform():

@@ -28,6 +28,7 @@ from facesr.video.stills import read_still
 MODELS = [
     *(find_model("detector", name) for name in SHIPPED["detector"]),
     find_model("restorer", "unet-geu2"),
+    find_model("embedder", "face-reid"),
 ]
 every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
 

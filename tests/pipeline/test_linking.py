@@ -10,13 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from driving import as_frames
+from driving import as_frames, engine
 from facesr.core.bursts import Observation
 from facesr.demo.scene import Walker
+from facesr.tracking.assignment import assign
 from facesr.tracking.hit_counts import HitCounts
 from facesr.tracking.linking import join, link
 from facesr.tracking.track import ActiveTrack
 from facesr.tracking.tracklet import Tracklet
+from facesr.tracking.views import View, Views, described
 from footage import EILEEN, GRACE, film
 
 PEOPLE = (EILEEN, GRACE)
@@ -28,8 +30,9 @@ def tracklet(person, x, time_s, size_px=32):
     """Return the tracklet of one detection."""
     walker = Walker(PEOPLE[person], (0, x, 90, size_px), (1, x, 90, size_px))
     (frame,), box = as_frames(film([walker], 0.04), start_s=time_s), walker.box(0)
+    (view,) = described([View.cut(frame.picture, box)], engine().embed)
     track = ActiveTrack(round(x + 1000 * time_s), Observation(frame.time, box))
-    track.update_from_detection(frame, box, 0.9, np.tile(box[:2], (5, 1)), 1)
+    track.update_from_detection(frame, box, 0.9, np.tile(box[:2], (5, 1)), 1, view)
     track.end_frame(frame, 1)
     track.buffer.update_best()
     return replace(track.tracklet(), hits=HitCounts.of(0.9, 0.5))
@@ -59,16 +62,45 @@ def darkened(track, share):
     )
 
 
+def unseen(track):
+    """The embedder can say nothing of it, as of a tiny face."""
+    return replace(track, views=Views())
+
+
 @pytest.mark.parametrize(("x", "is_linked"), [(110, True), (170, False)])
 def test_a_look_alike_continues_a_track_only_on_its_course(x, is_linked):
-    assert link([tracklet(0, 100, 1)], [darkened(tracklet(0, x, 1.4), 0.86)]) == [(0, 0)] * is_linked
+    assert link([unseen(tracklet(0, 100, 1))], [darkened(tracklet(0, x, 1.4), 0.86)]) == [(0, 0)] * is_linked
 
 
 @pytest.mark.parametrize("has_faded", [True, False])
 def test_a_much_darker_face_continues_only_a_track_that_faded(has_faded):
-    earlier = replace(tracklet(0, 100, 1), has_faded=has_faded)
+    earlier = replace(unseen(tracklet(0, 100, 1)), has_faded=has_faded)
 
     assert link([earlier], [darkened(tracklet(0, 104, 1.24), 0.35)]) == [(0, 0)] * has_faded
+
+
+def test_her_face_links_what_a_patch_cannot_and_a_strangers_undoes_what_a_patch_would():
+    earlier, later = tracklet(0, 100, 1), tracklet(0, 170, 1.4)
+
+    assert link([earlier], [darkened(later, 0.5)]) == [(0, 0)]
+    assert link([earlier], [replace(later, views=tracklet(1, 170, 1.4).views)]) == []
+
+
+def test_a_tracklet_is_cut_where_the_face_changes():
+    walker = Walker(EILEEN, (0, 100, 90, 48), (1, 100, 90, 48))
+    (frame,), box = as_frames(film([walker], 0.04)), walker.box(0)
+    own, strangers = (tracklet(person, 100, 1, 48).views.best[0] for person in (0, 1))
+    track = ActiveTrack(1, Observation(frame.time, box))
+    track.update_from_detection(frame, box, 0.9, np.tile(box[:2], (5, 1)), 1, own)
+    track.end_frame(frame, 1)
+
+    assert track.cut_by(own) is None
+    assert track.cut_by(strangers).last_tracked.time == frame.time
+
+
+def test_links_are_assigned_jointly():
+    # Taking the best pair first would leave the second row with nothing.
+    assert assign(np.array([[5.0, 4], [4, -np.inf]]), 0.5) == [(0, 1), (1, 0)]
 
 
 def test_two_equal_candidates_get_no_link():
@@ -102,4 +134,10 @@ def test_links_are_one_to_one_within_a_person_and_survive_a_checkpoint(before, a
     assert len({row for row, _ in pairs}) == len({column for _, column in pairs}) == len(pairs)
     assert all(before[row][0] == after[column][0] for row, column in pairs)
     assert AS_JSON.dump_json(earlier + later) == untouched
-    assert link(AS_JSON.validate_json(AS_JSON.dump_json(earlier)), later) == pairs
+    stored = AS_JSON.dump_json(earlier)
+    assert b"description" not in stored
+    resumed = [
+        replace(it, views=Views(tuple(described(it.views.best, engine().embed))))
+        for it in AS_JSON.validate_json(stored)
+    ]
+    assert link(resumed, later) == pairs

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import facesr
-from driving import as_frames, events_of, faces_in
+from driving import as_frames, engine, events_of, faces_in
 from facesr.core.boxes import Detections
 from facesr.demo.scene import Walker, draw, room
 from facesr.pipeline.driver import step
@@ -180,7 +180,7 @@ def test_the_detector_is_shown_only_what_moves():
     pipeline, passes = SourcePipeline(facesr.Settings()), []
 
     for frame in frames:
-        step(pipeline, frame, lambda regions, _: passes.append(regions) or Detections.empty())
+        step(pipeline, frame, lambda regions, _: passes.append(regions) or Detections.empty(), engine().embed)
 
     areas = [sum(region.rgb[..., 0].size for region in regions) / (640 * 384) for regions in passes]
     assert areas[:-1] == [1, 0, 0, 0]

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from facesr.cli.main import app
 from facesr.core.boxes import Detections
 from facesr.core.errors import InputError, ModelError, OutputError, SettingsError
-from facesr.identity.embedder import ReidEncoder
+from facesr.identity.embedder import Embedder
 from facesr.models.catalogue import SHIPPED, find_model, repository
 from facesr.models.facts import read_facts
 from facesr.models.local import compile_for_cpu
@@ -27,7 +27,15 @@ from facesr.research.training.checkpoint import read_checkpoint
 from facesr.research.training.data.crops import CropSettings, PictureSet
 from facesr.research.training.data.labelled import clear_of, vote
 from facesr.research.training.data.reid_packing import PackedCrops
-from facesr.research.training.data.reid_views import Draws, ViewSettings, aligned, poor_views, similarity
+from facesr.research.training.data.reid_views import (
+    Draws,
+    ViewSettings,
+    aligned,
+    mirrored,
+    poor_views,
+    poses,
+    similarity,
+)
 from facesr.research.training.data.shards import read_shards
 from facesr.research.training.detection import teacher_loss
 from facesr.research.training.loop import learning_rate
@@ -36,6 +44,7 @@ from facesr.research.training.networks.critics import VGG
 from facesr.research.training.networks.edgeface import load_edgeface
 from facesr.research.training.networks.efficientsrface import EfficientSRFace
 from facesr.research.training.networks.layers import CoordConv
+from facesr.research.training.networks.reid import warped
 from facesr.research.training.networks.unet_geu2 import RestorerShape, UNetGEU2
 from facesr.research.training.optimiser import Optimiser
 from facesr.research.training.pretrained import load_export
@@ -52,7 +61,7 @@ RECIPES = Path(__file__).parents[2] / "recipes"
 COMMON = "batch = 2\nlearning_rate = 0.003\n"
 DETECTOR = f'network = "efficientsrface"\nsteps = 4\n{COMMON}data = {{wider = 1}}\n'
 RESTORER = f'network = "unet-geu2"\nsteps = 4\n{COMMON}data = {{bursts = 1}}\n'
-REID = f'network = "reid"\nsteps = 4\n{COMMON}data = {{reid = 1}}\nshape = {{widths = [16, 16, 16]}}\n'
+REID = f'network = "reid"\nsteps = 4\n{COMMON}data = {{reid = 1}}\nshape = {{expansion = 1}}\n'
 NARROW = "shape = {frame_width = 16, width = 16, unet_widths = [8, 16]}\n"
 
 
@@ -62,13 +71,14 @@ def facesr(*words):
     return result.output
 
 
-def tiny_edgeface(width=8):
+def random_edgeface():
     """Random weights in the layout of EdgeFace's checkpoint, which is not ours to ship."""
-    shapes = {"stem.0": (width, 3, 4, 4), "stem.1": (width,), "head.norm": (width,), "head.fc": (512, width)}
+    widths = (32, 64, 100, 192)
+    shapes = {"stem.0": (32, 3, 4, 4), "stem.1": (32,), "head.norm": (192,), "head.fc": (512, 192)}
     state = {}
-    for stage, depth in enumerate((3, 3, 9, 3)):
-        shapes[f"stages.{stage}.downsample.0"] = (width,)
-        shapes[f"stages.{stage}.downsample.1"] = (width, width, 2, 2)
+    for stage, (depth, width) in enumerate(zip((3, 3, 9, 3), widths, strict=True)):
+        shapes[f"stages.{stage}.downsample.0"] = (widths[stage - 1],)
+        shapes[f"stages.{stage}.downsample.1"] = (width, widths[stage - 1], 2, 2)
         for block in (f"stages.{stage}.blocks.{number}" for number in range(depth)):
             shapes |= {f"{block}.{name}": (width,) for name in ("norm", "norm_xca")}
             shapes |= {f"{block}.{name}": (width, width) for name in ("mlp.fc1", "mlp.fc2", "xca.proj")}
@@ -78,7 +88,7 @@ def tiny_edgeface(width=8):
     generator = torch.Generator().manual_seed(0)
     for name, shape in shapes.items():
         state |= {
-            f"{name}.weight": torch.randn(shape, generator=generator),
+            f"{name}.weight": 0.1 * torch.randn(shape, generator=generator),
             f"{name}.bias": torch.zeros(shape[0]),
         }
     return state
@@ -93,7 +103,6 @@ def packs(tmp_path_factory, walk):
     write_video(root / "people" / "one.mp4", near[0])
     Image.fromarray(near[1][0]).save(root / "people" / "two.png")
     facesr("dataset", "calls", root / "people", "--out", root / "calls", "--each", 1)
-    facesr("dataset", "faces", root / "people", "--out", root / "faces")
     facesr("dataset", "bursts", root / "people", "--out", root / "bursts", "--each", 8)
 
     labels = ""
@@ -103,7 +112,7 @@ def packs(tmp_path_factory, walk):
         labels += f"{index}.jpg\n1\n{x1} {y1} {x2 - x1} {y2 - y1} 0 0 0 0 0 0\n"
     (root / "boxes.txt").write_text(labels)
     facesr("dataset", "wider", root / "images", root / "boxes.txt", "--out", root / "wider")
-    torch.save(tiny_edgeface(), root / EDGEFACE_WEIGHTS)
+    torch.save(random_edgeface(), root / EDGEFACE_WEIGHTS)
     facesr("dataset", "reid", root / "people", "--scenes", root / "wider", "--out", root / "reid")
     return root
 
@@ -192,56 +201,73 @@ def test_namesakes_in_two_folders_are_two_people(packs, tmp_path):
     assert len(set(crops.person) - {-1}) == 4
 
 
-def test_training_and_validation_frame_a_face_alike(packs):
+def plain_views(packs, **changes):
+    """Return the packed faces, their landmarks, and views with no damage but their lighting."""
     crops = PackedCrops.read(read_shards(packs / "reid"))
-    faces = crops.pixels[crops.person != -1]
+    faces, landmarks = (torch.tensor(it[crops.person != -1]) for it in (crops.pixels, crops.landmarks))
     shares = {name: 0 for name in ViewSettings.model_fields if name.endswith("_share")}
-    settings = ViewSettings(sizes_px=(64, 64), box_jitter=0, roll_degrees=0, **shares)
+    settings = ViewSettings(sizes_px=(64, 64), **shares, **changes)
+    return faces.permute(0, 3, 1, 2).float(), torch.view_as_complex(landmarks), settings
 
-    made = poor_views(
-        torch.tensor(faces).permute(0, 3, 1, 2).float(), settings, Draws(0, torch.device("cpu"))
-    )
 
-    for view, plain in zip(made.numpy(), views(faces), strict=True):
-        # The view is lit anew, and may be mirrored.
-        assert max(np.corrcoef(it.ravel(), plain.ravel())[0, 1] for it in (view, view[:, ::-1])) > 0.85
+def correlation(first, second):
+    return np.corrcoef(np.ravel(first.tolist()), np.ravel(second.tolist()))[0, 1]
+
+
+def test_training_and_validation_frame_a_face_alike(packs):
+    faces, landmarks, settings = plain_views(packs, box_jitter=0, roll_degrees=0)
+
+    made, _ = poor_views(faces, landmarks, settings, Draws(0, torch.device("cpu")))
+
+    for view, plain in zip(made, views(faces.permute(0, 2, 3, 1).byte().numpy()), strict=True):
+        assert correlation(view, plain) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_true_pose_of_a_view_gives_the_face_that_the_teacher_saw(packs, seed):
+    faces, landmarks, settings = plain_views(packs, roll_degrees=20)
+    draws = Draws(seed, torch.device("cpu"))
+    faces, landmarks = mirrored(faces, landmarks, draws)
+
+    made, seen = poor_views(faces, landmarks, settings, draws)
+
+    ours = warped(made.permute(0, 3, 1, 2).float(), poses(seen))
+    teachers = torch.nn.functional.avg_pool2d(aligned(faces, landmarks).permute(0, 3, 1, 2), 2)
+    for pair in zip(ours, teachers, strict=True):
+        assert correlation(*(it[:, 16:-8, 12:-12] for it in pair)) > 0.85
 
 
 def test_the_wrong_teacher_and_the_wrong_pack_are_named(train, packs):
     with pytest.raises(ModelError, match="not EdgeFace"):
         load_edgeface(packs / "boxes.txt")
     with pytest.raises(InputError, match="facesr dataset reid"):
-        train(REID.replace("{reid", "{faces"), "run")
+        train(REID.replace("{reid", "{bursts"), "run")
 
 
-def test_a_reid_run_goes_on_from_its_export_with_the_same_targets(train, packs, tmp_path):
-    longer = REID.replace("steps = 4", "steps = 150\nwarm_up_steps = 5").replace("batch = 2", "batch = 8")
-    facesr("export", train(longer, "run"), "--out", tmp_path / "model.onnx")
-    task = ReidTask(read_recipe(tmp_path / "recipe.toml"), packs)
-    batch = task.draw(32, np.random.default_rng(0))
+def test_teacher_forcing_brings_each_part_nearer_to_its_hint(train):
+    forced = REID.replace("steps = 4", "steps = 20\nwarm_up_steps = 2\nteacher_forcing = true")
 
-    task.start(tmp_path / "model.onnx")
+    run = train(forced, "run", "--minutes", 0)
+    train(forced, "run")
+
+    first, last = (json.loads(line)["hints"] for line in (run / "log.jsonl").read_text().splitlines())
+    assert last < 0.9 * first
+
+
+def test_a_reid_run_goes_on_from_an_export_with_targets_on_its_axes(packs):
+    recipe = RECIPE.validate_python(tomllib.loads(REID.replace("expansion = 1", "expansion = 4")))
+    task, path = ReidTask(recipe, packs), find_model("embedder", "face-reid").path
+    task.move_to(torch.device("cpu"))
+
+    task.start(path)
 
     task.network.eval()
-    assert task.losses(batch)["cosine"] < 0.8, "unrelated targets give 1"
-    crops, _ = task.views(batch)
-    exported = ReidEncoder(str(tmp_path / "model.onnx"))(list(crops.numpy()))
-    np.testing.assert_allclose(exported.embedding, task.network(crops)[:, :128].detach(), atol=0.1)
-
-
-def test_the_teacher_embeds_an_unchanged_face_once(packs, monkeypatch):
-    recipe = RECIPE.validate_python(tomllib.loads(REID + "synthesis = {morph_share = 0, warp_share = 0}"))
-    task, teacher = ReidTask(recipe, packs), load_edgeface(packs / EDGEFACE_WEIGHTS)
-    batch, crops = task.draw(16, np.random.default_rng(0)), PackedCrops.read(read_shards(packs / "reid"))
-    pictures = torch.tensor(crops.pixels[batch["faces"]]).permute(0, 3, 1, 2).float()
-    landmarks = torch.view_as_complex(torch.tensor(crops.landmarks[batch["faces"]]))
-    expected = torch.nn.functional.normalize(teacher(aligned(pictures, landmarks)))
-
-    task.views(batch)
-    monkeypatch.delattr(type(teacher), "forward")
-    _, embeddings = task.views(batch)
-
-    torch.testing.assert_close(embeddings, expected.repeat(recipe.views.per_face, 1))
+    assert task.losses(task.draw(16, np.random.default_rng(0)))["cosine"] < 0.9, "unrelated targets give 1"
+    crops = views(PackedCrops.read(read_shards(packs / "reid")).pixels[:4])
+    exported = [it.embedding for it in Embedder.local()(crops)]
+    np.testing.assert_allclose(
+        exported, task.network(torch.tensor(np.stack(crops)))[:, :128].detach(), atol=0.05
+    )
 
 
 def test_landmarks_are_aligned_by_the_similarity_that_moved_them():
@@ -335,7 +361,7 @@ def test_tuned_models_are_exported_and_used(train, restore, tmp_path, clip):
 
     manifest = restore(clip, **tuned)
 
-    assert [model.name for model in manifest.models] == ["my-detector.onnx", "my-restorer.onnx"]
+    assert [model.name for model in manifest.models] == ["my-detector.onnx", "my-restorer.onnx", "face-reid"]
     assert len(manifest.faces) == 1
 
 
@@ -431,7 +457,7 @@ def test_bursts_in_mlfdbs_layout_are_packed(tmp_path, portrait):
             {"adversarial", "discriminator"},
         ),
         ("rtfve", "calls", "adversarial_loss = 0.1", {"adversarial", "discriminator"}),
-        ("embedder", "faces", "", {"people"}),
+        ("reid", "reid", "teacher_forcing = true\nshape = {expansion = 1}", {"hints", "pose"}),
     ],
 )
 def test_each_kind_of_network_and_loss_trains_and_exports(train, tmp_path, network, data, more, terms):

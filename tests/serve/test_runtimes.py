@@ -11,6 +11,7 @@ from facesr.core.errors import UnavailableError
 from facesr.core.settings import Settings
 from facesr.demo.scene import Walker, draw, room
 from facesr.detection.detector import Detector
+from facesr.identity.embedder import Embedder
 from facesr.models.catalogue import SHIPPED, Model, find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.triton import TritonRuntime
@@ -78,6 +79,16 @@ def test_a_burst_of_any_size_is_restored_alike(runtime, side_px, count):
 
     assert cv2.PSNR(restored, sharp) > cv2.PSNR(stack[0], sharp) + 1
     assert cv2.PSNR(restored, Restorer(LocalRuntime(shipped("restorer")))(stack)) > 48
+
+
+def test_more_crops_than_a_batch_are_described_alike(runtime):
+    crops = [cv2.resize(burst(side_px, 1)[0], (64, 64)) for side_px in range(20, 40, 2)]
+
+    described = Embedder(runtime("embedder"))(crops)
+
+    for theirs, ours in zip(described, Embedder.local()(crops), strict=True):
+        assert theirs.embedding @ ours.embedding > 0.98
+        assert theirs.quality == pytest.approx(ours.quality, abs=0.03)
 
 
 def test_a_runtime_names_itself_and_its_precision(runtime):

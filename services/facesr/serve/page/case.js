@@ -6,6 +6,7 @@ import { openDrawing } from "./drawing.js";
 import { openFace } from "./face.js";
 import { filters } from "./filters.js";
 import { Grid } from "./grid.js";
+import { showDoubtful, showPeople } from "./people.js";
 
 export const title = ({ files }) => files[0].name + (files.length > 1 ? ` and ${files.length - 1} more` : "");
 
@@ -14,6 +15,7 @@ export function showCase(main, id, signal, onchange) {
   const [header, notes, waiting, failed, empty] = [h("header.row"), h("div"), h("div"), h("div"), h("div")];
   const [status, bar] = [h("p.quiet", { role: "status" }), h("progress", { ariaLabel: "Progress" })];
   const [filter, grid] = [filters(draw), new Grid(base, open)];
+  const [people, doubtful] = [h("div"), h("div")];
   let job, manifest;
   let [faces, shown, cursor] = [new Map(), [], 0];
 
@@ -78,6 +80,8 @@ export function showCase(main, id, signal, onchange) {
     if (job.state === "done") {
       manifest = await get(`${base}/manifest.json`);
       faces = new Map(manifest.faces.map((face) => [face.id, face]));
+      showPeople(people, base, manifest, open);
+      showDoubtful(doubtful, base, manifest);
     } else if (job.state === "running") {
       // The job may end between the two requests.
       const early = await get(`${base}/faces?after=${cursor}`).catch(() => ({ faces: [], next: cursor }));
@@ -89,7 +93,7 @@ export function showCase(main, id, signal, onchange) {
     if (signal.aborted) return true;
     const { sources_done: done, sources, frames, expected_frames: expected } = job.progress ?? {};
     if (sources) bar.value = (done + (expected ? Math.min(frames / expected, 1) : 0)) / sources;
-    if (!header.isConnected) fill(main, header, notes, waiting, failed, filter.element, empty, grid.element);
+    if (!header.isConnected) fill(main, header, notes, waiting, failed, people, filter.element, empty, grid.element, doubtful);
     if (job.state !== before || manifest) drawHeader();
     if (before && job.state !== before) onchange();
     if (waiting.dataset.cause !== (waiting.dataset.cause = job.waiting ?? "")) {
