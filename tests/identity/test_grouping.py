@@ -66,5 +66,6 @@ def test_a_likeness_that_joins_two_faces_in_a_small_case_is_chance_in_a_large_on
             )
             if group([*pair, *others])[0] == [0, 1]:
                 return cosine
+        return 1
 
     assert least_cosine([]) < least_cosine(strangers)

@@ -62,7 +62,7 @@ class SourcePipeline:
         return self._gate.is_due(frame)
 
     def regions(self, frame: Frame, shed: bool = False) -> list[Region] | None:
-        """Return the regions to search, or None between detection passes. `shed` skips a due pass."""
+        """Go on to this frame. Return the regions to search, or None between passes. `shed` skips a pass."""
         if shed:
             self._gate.skip_pass(frame)
         elif not self._live and self.tracker.pace.speed_up(frame.time.clock_s) > 1:
@@ -71,7 +71,10 @@ class SourcePipeline:
         if self._starts_shot or frame.time.has_reached(self._next_boundary_s):
             # A new gate asks for the whole picture at once.
             self._gate = MotionGate(self._settings)
-        return self._gate.regions(frame, self.tracker.predicted_boxes)
+        regions = self._gate.regions(frame, self.tracker.predicted_boxes)
+        if not self._starts_shot:
+            self.tracker.follow(frame, is_pass=regions is not None)
+        return regions
 
     def views(self, frame: Frame, found: Detections) -> dict[int, View]:
         """Return what the embedder should be shown of the faces that were found, by their rows."""

@@ -83,11 +83,13 @@ class ViewSettings:
     unseen_quality: float = 0.2
     """A crop's quality is multiplied by this power of the latest view's, or of this before the first."""
 
-    even_score: float = 2.5
-    evidence_per_score: float = 2
-    """Two faces of this standard score may as well be one person as two. Each unit more gives so much."""
-    trusted_qualities: tuple[float, float] = (0.1, 0.45)
-    """Faces count for nothing at the first pair quality, and in full at the second."""
+    own_score_slope: float = 9
+    blank_quality: float = 0.08
+    """One person's standard score is about this slope times what the pair's quality has over this."""
+    camera_score: float = 0.4
+    """Two strangers' is about this, where one camera films both."""
+    face_weight: float = 0.45
+    """The faces' evidence is scaled down, because a track's views are not independent of its patches."""
     cut_evidence: float = -3
     """A tracklet is cut where a view gives less than this that it is the same face."""
 

@@ -40,6 +40,7 @@ class Tracker:
     def __init__(self, settings: Settings, thresholds: TrackerSettings = TRACKER) -> None:
         self._settings, self._thresholds = settings, thresholds
         self.tracks_started, self.pace = 0, Pace()
+        self._idle: set[ActiveTrack] = set()
         self.tracks: dict[int, ActiveTrack | Tracklet] = {}
         """The open tracks by id, in the order in which their last tracklets began. A lost one is a value."""
 
@@ -65,10 +66,19 @@ class Tracker:
         recent = (track for track in self.tracks.values() if not self._is_overdue(track, clock_s))
         return np.array([track.motion.predict(clock_s) for track in recent]).reshape(-1, 4)
 
+    def follow(self, frame: Frame, is_pass: bool) -> None:
+        """Move each track to the next frame by its template. `update` then finishes the frame."""
+        clock_s, active = frame.time.clock_s, self.active
+        self._idle = {track for track in active if not is_pass and track.is_idle(clock_s)}
+        for track in active:
+            is_overdue = not is_pass and self._is_overdue(track, clock_s)
+            if is_overdue or not (track in self._idle or self._match_template(track, frame)):
+                self._lose(track)
+
     def rows_to_view(self, frame: Frame, found: Detections) -> list[int]:
         """Return the detections that the embedder should see: new faces, and tracked ones that are due."""
         active, clock_s = self.active, frame.time.clock_s
-        expected = np.array([track.motion.predict(clock_s) for track in active]).reshape(-1, 4)
+        expected = np.array([track.motion.box for track in active]).reshape(-1, 4)
         is_on = boxes.iou(found.xyxy, expected) >= self._thresholds.match_iou
         overdue_s = np.where(is_on, [track.view_overdue_s(clock_s) for track in active], -np.inf)
         overdue_s = overdue_s.max(axis=1, initial=-np.inf)
@@ -80,23 +90,17 @@ class Tracker:
     def update(
         self, frame: Frame, found: Detections | None, views: Mapping[int, View], shared: bool = False
     ) -> TrackerUpdate:
-        """Take the next frame, with its detections if it had a detection pass, and their views by row.
+        """Take the frame's detections, if it had a detection pass, and their views by row.
 
         A `shared` frame was also the last of the segment before. Any detection there may be a face that was
         being tracked, so each starts a track, and none counts as a hit a second time.
         """
         clock_s = frame.time.clock_s
-        active = self.active
-        idle = {track for track in active if found is None and track.is_idle(clock_s)}
-        for track in active:
-            is_overdue = found is None and self._is_overdue(track, clock_s)
-            if is_overdue or not (track in idle or self._follow(track, frame)):
-                self._lose(track)
         if found is None:
-            self._end_frame(frame, None, {}, {}, idle)
+            self._end_frame(frame, None, {}, {})
             return TrackerUpdate()
         matches = self._associate(frame, found, views, 0 if shared else self._start_score)
-        self._end_frame(frame, found, views, matches, idle)
+        self._end_frame(frame, found, views, matches)
         if not shared:
             for track, row in matches.items():
                 track.hits += HitCounts.of(
@@ -127,7 +131,7 @@ class Tracker:
     def _is_overdue(self, track: ActiveTrack | Tracklet, clock_s: float) -> bool:
         return clock_s - track.last_detected.time.clock_s > self._thresholds.max_undetected_s
 
-    def _follow(self, track: ActiveTrack, frame: Frame) -> bool:
+    def _match_template(self, track: ActiveTrack, frame: Frame) -> bool:
         before, is_found = track.motion, track.match_template(frame)
         if not before.updates and track.hits.strong_hits and not track.has_faded:
             moved = float(np.abs(track.motion.box - before.box).max() / boxes.size(before.box))
@@ -173,11 +177,10 @@ class Tracker:
         found: Detections | None,
         views: Mapping[int, View],
         matches: dict[ActiveTrack, int],
-        idle: set[ActiveTrack],
     ) -> None:
         """Give each track its detection, and tell it how much of its face the other heads hide."""
         active = self.active
-        if idle.issuperset(active):
+        if self._idle.issuperset(active):
             return
         faces = np.array([found.xyxy[matches[t]] if found and t in matches else t.motion.box for t in active])
         heads = boxes.around(boxes.centre(faces), boxes.extent(faces) * self._thresholds.head_context)
@@ -189,7 +192,7 @@ class Tracker:
             for track, count in zip(active, nearby.tolist(), strict=True):
                 track.isolated = count == 1
         for track, box, others in zip(active, faces, hidden_by, strict=True):
-            if track in idle:
+            if track in self._idle:
                 continue
             visibility = quality.visibility(box, heads[others], frame.picture.width, frame.picture.height)
             if found and (row := matches.get(track)) is not None:

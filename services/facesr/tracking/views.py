@@ -77,8 +77,8 @@ class Views:
         ours, theirs = self.description, other.description
         quality = pair_quality(ours.quality, theirs.quality)
         score = float(standard_score(float(ours.embedding @ theirs.embedding), quality))
-        trust = float(np.interp(quality, settings.trusted_qualities, (0, 1)))
-        return trust * settings.evidence_per_score * (score - settings.even_score)
+        own_score = settings.own_score_slope * max(float(quality) - settings.blank_quality, 0)
+        return settings.face_weight * own_score * (score - settings.camera_score - own_score / 2)
 
     def outfit_evidence(self, other: Views, settings: ViewSettings = VIEWS) -> float:
         """Return the same for hair and clothes, from the likest views, as a crowd often hides them."""

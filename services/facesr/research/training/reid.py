@@ -117,7 +117,9 @@ class ReidTask(Task):
     @torch.no_grad()
     def start(self, export: Path | None) -> None:
         rows = self._some_faces(_FITTED_FACES)
-        sharp = torch.cat([self._embedded(self._pictures(few), few) for few in rows.split(_FACES_AT_ONCE)])
+        sharp = torch.cat(
+            [self._embedded(self._pictures(few), few) for few in torch.split(rows, _FACES_AT_ONCE)]
+        )
         unrecognisable = []
         for few in torch.split(rows[:_BLURRED_FACES], _FACES_AT_ONCE):
             shrunk = functional.adaptive_avg_pool2d(self._pictures(few), _UNRECOGNISABLE_PX)

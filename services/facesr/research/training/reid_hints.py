@@ -16,7 +16,8 @@ _FACES_AT_ONCE = 16
 def taught(teacher: EdgeFace, faces: Tensor) -> tuple[Tensor, list[Tensor]]:
     """Return the teacher's unit embeddings of aligned faces, and a hint for each part of the student."""
     lessons = [
-        teacher.with_features(few) for few in faces.split(len(faces) if faces.is_cuda else _FACES_AT_ONCE)
+        teacher.with_features(few)
+        for few in torch.split(faces, len(faces) if faces.is_cuda else _FACES_AT_ONCE)
     ]
     hints = [torch.cat([it[1][key] for it in lessons]).permute(0, 3, 1, 2) / _UNITS[key[0]] for key in HINTS]
     return functional.normalize(torch.cat([it[0] for it in lessons])), [hint.float() for hint in hints]
@@ -32,7 +33,7 @@ class HintError:
     def __init__(self, teacher: EdgeFace, faces: Tensor) -> None:
         generator, gradients = torch.Generator(faces.device).manual_seed(0), []
         with torch.enable_grad():
-            for few in faces.split(_FACES_AT_ONCE):
+            for few in torch.split(faces, _FACES_AT_ONCE):
                 embeddings, features = teacher.with_features(few.clone().requires_grad_())
                 probe = torch.randn(embeddings.shape, generator=generator, device=faces.device)
                 moved = (functional.normalize(embeddings) * probe).sum()
