@@ -165,6 +165,23 @@ def reid(
         print(f"{counted(write_shards(stacked(crops), folder), 'stack')} of crops in {folder}")
 
 
+@app.command()
+def heads(
+    images: Annotated[Path, _folder("Pictures of people.")],
+    labels: Annotated[Path, _folder("A Pascal VOC file for each picture, with boxes of heads.")],
+    out: Out,
+    teacher: Teacher = None,
+) -> None:
+    """Pack heads for the embedder's face score. B4 and YuNet say which of them are turned away."""
+    from facesr.research.training.data.heads import head_crops
+    from facesr.research.training.data.reid_packing import stacked
+    from facesr.research.training.data.shards import write_shards
+
+    pictures = [(path, labels / f"{path.stem}.xml") for path in sorted(images.glob("[!.]*"))]
+    crops = head_crops(tracked("Packing", pictures), _voters(teacher))
+    print(f"{counted(write_shards(stacked(crops), out), 'stack')} of crops in {out}")
+
+
 def _pack_people(
     people: Path, out: Path, noun: str, make: Callable[[Iterable[Person], bool], Iterable[Record]]
 ) -> None:

@@ -67,14 +67,13 @@ class _Pairs:
         return bool(self._margins(np.array(ours), np.array(theirs)).mean() >= -self._settings.chain_allowance)
 
     def _margins(self, rows: Indices, columns: Indices) -> Floats:
-        """Return each pair's score less the score that it needs. It is -inf for faces seen together."""
-        settings = self._settings
+        """Return each pair's score less the score that it needs. It is -inf where they cannot be grouped."""
         scores = standard_score(
             self._embeddings[rows] @ self._embeddings[columns].T,
             pair_quality(self._quality[rows, None], self._quality[columns]),
         )
         starts_s = np.maximum(self._first_s[rows, None], self._first_s[columns])
-        apart_s = starts_s - np.minimum(self._last_s[rows, None], self._last_s[columns])
-        apart_s[self._source[rows, None] != self._source[columns]] = np.inf
-        margins = scores - self._needed + settings.soon_allowance * (apart_s < settings.soon_s)
-        return np.where(apart_s <= 0, -np.inf, margins)
+        together = starts_s <= np.minimum(self._last_s[rows, None], self._last_s[columns])
+        together &= self._source[rows, None] == self._source[columns]
+        too_poor = np.minimum(self._quality[rows, None], self._quality[columns]) < self._settings.min_quality
+        return np.where(together | too_poor, -np.inf, scores - self._needed)

@@ -51,6 +51,28 @@ def join(earlier: Tracklet, later: Tracklet, settings: LinkSettings = LINK) -> T
     )
 
 
+def is_glimpse_between(
+    earlier: Tracklet, later: Tracklet, other: Tracklet, settings: LinkSettings = LINK
+) -> bool:
+    """Return whether a third tracklet is only a glimpse of two linked ones' face, while it was half hidden.
+
+    It lies on the way from one to the other. The track takes neither its frames nor its times.
+    """
+    end, start = earlier.last_detected, later.first
+    ends_s = end.time.clock_s, start.time.clock_s
+    if (
+        other.last_emitted
+        or not ends_s[0] < other.first.time.clock_s <= other.last_detected.time.clock_s < ends_s[1]
+    ):
+        return False
+    for seen in (other.first, other.last_detected):
+        on_the_way = end.box + np.interp(seen.time.clock_s, ends_s, (0, 1)) * (start.box - end.box)
+        if boxes.pair_iou(on_the_way, seen.box) < settings.glimpse_iou:
+            return False
+    views = earlier.views + later.views
+    return bool(views and other.views and views.face_evidence(other.views) >= settings.glimpse_evidence)
+
+
 def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings, speed_up: float) -> float:
     """Return the evidence that the later tracklet continues the earlier one, or -inf where it cannot."""
     end, start = old.last_detected, new.first
@@ -59,16 +81,18 @@ def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings, speed_up: fl
         overlap = boxes.pair_iou(end.box, start.box)
         return _CERTAIN * overlap if overlap >= settings.same_detection_iou else -inf
     gap_s = speed_up * (start.time.clock_s - end.time.clock_s)
-    if gap_s <= 0 or (old.last_emitted and new.last_emitted) or (old.views and not new.views):
+    if gap_s <= 0 or (old.last_emitted and new.last_emitted):
         return -inf
     size_px = float(boxes.size(start.box))
     if not settings.min_size_ratio < size_px / boxes.size(old.motion.box) < 1 / settings.min_size_ratio:
         return -inf
     predicted = old.motion.predict(start.time.clock_s)
-    guesses = boxes.centre(np.array([predicted, end.box]))
-    if_moving, if_stopped = np.hypot(*(guesses - boxes.centre(start.box)).T) / size_px
+    # She may have gone on, or stopped anywhere on the way.
+    guesses = np.linspace(boxes.centre(end.box), boxes.centre(predicted), 5)
+    distances = np.hypot(*(guesses - boxes.centre(start.box)).T) / size_px
+    if_stopped, if_moving = distances[0], distances[-1]
     speed = settings.known_speed_error if old.motion.velocity.any() else settings.unknown_speed
-    if min(if_moving, if_stopped) > 1 + speed * gap_s:
+    if distances.min() > 1 + speed * gap_s:
         return -inf
 
     on_course = gap_s <= settings.on_course_s and if_moving <= settings.on_course_radius
@@ -82,6 +106,6 @@ def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings, speed_up: fl
     elif not on_course:
         is_plausible = if_stopped <= settings.on_course_radius or (old.isolated and new.isolated)
         evidence += settings.off_course_evidence if is_plausible else settings.crowd_evidence
-    if old.views:
+    if old.views and new.views:
         evidence += old.views.face_evidence(new.views) + old.views.outfit_evidence(new.views)
     return evidence

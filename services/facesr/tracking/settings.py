@@ -77,6 +77,8 @@ class ViewSettings:
     """
     per_pass: int = 6
     """Beside new faces, a detection pass shows at most so many, which bounds the cost of a crowd."""
+    min_weak_px: float = 16
+    """A smaller detection that does not reach `min_score` is not worth showing."""
     kept: int = 5
     """A track keeps this many of its best views."""
     anchor_power: float = 2
@@ -176,6 +178,9 @@ class LinkSettings:
 
     That is someone who walks into another light, where her patch is less like her than a stranger's.
     """
+    glimpse_iou: float = 0.4
+    glimpse_evidence: float = -1
+    """A tracklet in the gap of a link is the same face if it is this near the way, and this like it."""
     same_detection_iou: float = 0.5
     """Two boxes in a segment boundary's frame that overlap by this much are one detection."""
     gallery_size: int = 3

@@ -17,7 +17,7 @@ from facesr.core.frames import Frame
 from facesr.core.settings import Settings
 from facesr.restoration import quality
 from facesr.tracking.hit_counts import HitCounts
-from facesr.tracking.linking import link
+from facesr.tracking.linking import is_glimpse_between, link
 from facesr.tracking.pace import Pace
 from facesr.tracking.settings import TRACKER, VIEWS, TrackerSettings
 from facesr.tracking.track import ActiveTrack
@@ -32,7 +32,7 @@ class TrackerUpdate:
     detected: list[Tracklet] = field(default_factory=list)
     """The tracks that had a detection in the frame, after linking."""
     linked: list[tuple[int, Tracklet]] = field(default_factory=list)
-    """The id of each lost track that goes on, with the tracklet that continues it and gives up its own id."""
+    """The id of each lost track that goes on, with each tracklet that joins it and gives up its own id."""
     ended: list[Tracklet] = field(default_factory=list)
 
 
@@ -83,7 +83,8 @@ class Tracker:
         overdue_s = np.where(is_on, [track.view_overdue_s(clock_s) for track in active], -np.inf)
         overdue_s = overdue_s.max(axis=1, initial=-np.inf)
         overdue_s[(is_on.sum(axis=1) != 1) & (found.score >= self._start_score)] = np.inf
-        overdue_s[boxes.size(found.xyxy) < self._settings.min_face_px] = -np.inf
+        least_px = np.where(found.score < self._settings.min_score, VIEWS.min_weak_px, 0)
+        overdue_s[boxes.size(found.xyxy) < np.maximum(least_px, self._settings.min_face_px)] = -np.inf
         rows = np.argsort(-overdue_s, kind="stable")[: np.isposinf(overdue_s).sum() + VIEWS.per_pass]
         return [row for row in rows.tolist() if overdue_s[row] >= 0]
 
@@ -205,10 +206,16 @@ class Tracker:
         """Let detected tracks continue the lost ones that they clearly are."""
         lost, linked = self.lost, []
         later = [track.tracklet() for track in detected] if lost else []
-        for row, column in link(lost, later, speed_up=self.pace.speed_up(clock_s)):
+        pairs = dict(link(lost, later, speed_up=self.pace.speed_up(clock_s)))
+        for row, column in pairs.items():
             del self.tracks[lost[row].track_id]
             detected[column].continue_from(lost[row])
             linked.append((lost[row].track_id, later[column]))
+        for row, column in pairs.items():
+            for other in self.lost:
+                if is_glimpse_between(lost[row], later[column], other):
+                    del self.tracks[other.track_id]
+                    linked.append((lost[row].track_id, other))
         if linked:
             self.tracks = {track.track_id: track for track in self.tracks.values()}
         return linked

@@ -62,7 +62,7 @@ def portrait_crops(people: Iterable[Person], find_faces: FindFaces, files: int) 
                 nearest = np.linalg.norm(boxes.centre(found.xyxy) - middle, axis=1).argmin()
                 box, landmarks = found.xyxy[nearest], found.landmarks[nearest]
                 # Names recur between folders: each of FairFace's has a 1.jpg.
-                yield _crop(rgb, box, landmarks, zlib.crc32(bytes(paths[0])))
+                yield packed_crop(rgb, box, landmarks, zlib.crc32(bytes(paths[0])))
 
 
 def scene_crops(pictures: Iterable[Record]) -> Iterator[Record]:
@@ -75,9 +75,9 @@ def scene_crops(pictures: Iterable[Record]) -> Iterator[Record]:
         usable = ~picture["ignored"] & (sides_px >= PACKING.min_px)
         large = usable & (sides_px >= PACKING.min_identity_px) & np.isfinite(landmarks).all(axis=(1, 2))
         for row in np.flatnonzero(large):
-            yield _crop(rgb, xyxy[row], landmarks[row])
+            yield packed_crop(rgb, xyxy[row], landmarks[row])
         for box in rng.permutation(xyxy[usable & ~large])[: PACKING.small_faces_per_picture]:
-            yield _crop(rgb, box)
+            yield packed_crop(rgb, box)
 
         count = PACKING.random_boxes_per_picture
         middles = rng.random((count, 2)) * rgb.shape[1::-1]
@@ -85,7 +85,10 @@ def scene_crops(pictures: Iterable[Record]) -> Iterator[Record]:
         background = clear_of(boxes.around(middles, 2**octaves), xyxy)
         for false_alarm, found in (False, background), (True, picture.get("false_alarms", xyxy[:0])):
             for box in found[boxes.extent(found).max(axis=1) >= PACKING.min_px]:
-                yield _crop(rgb, box) | {"is_face": np.array(False), "false_alarm": np.array(false_alarm)}
+                yield packed_crop(rgb, box) | {
+                    "is_face": np.array(False),
+                    "false_alarm": np.array(false_alarm),
+                }
 
 
 def stacked(crops: Iterable[Record]) -> Iterator[Record]:
@@ -96,7 +99,9 @@ def stacked(crops: Iterable[Record]) -> Iterator[Record]:
         yield record | {"pixels": cv2.imencode(".jpg", column, options)[1]}
 
 
-def _crop(rgb: Pixels, box: Floats, landmarks: Floats | None = None, person: int = UNKNOWN_PERSON) -> Record:
+def packed_crop(
+    rgb: Pixels, box: Floats, landmarks: Floats | None = None, person: int = UNKNOWN_PERSON
+) -> Record:
     reach_px = MARGIN * boxes.extent(box).max() / 2
     points = np.zeros((5, 2)) if landmarks is None else (landmarks - boxes.centre(box)) / reach_px
     return {
