@@ -106,6 +106,7 @@ def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings, speed_up: fl
     elif not on_course:
         is_plausible = if_stopped <= settings.on_course_radius or (old.isolated and new.isolated)
         evidence += settings.off_course_evidence if is_plausible else settings.crowd_evidence
+    evidence += settings.gap_evidence_per_s * max(gap_s - settings.faded_s, 0)
     if old.views and new.views:
         evidence += old.views.face_evidence(new.views) + old.views.outfit_evidence(new.views)
     return evidence

@@ -90,7 +90,7 @@ class ViewSettings:
     """One person's standard score is about this slope times what the pair's quality has over this."""
     camera_score: float = 0.4
     """Two strangers' is about this, where one camera films both."""
-    face_weight: float = 0.45
+    face_weight: float = 0.6
     """The faces' evidence is scaled down, because a track's views are not independent of its patches."""
     cut_evidence: float = -3
     """A tracklet is cut where a view gives less than this that it is the same face."""
@@ -171,6 +171,8 @@ class LinkSettings:
 
     In a queue, whoever stands near the place where someone was last seen is most often the next person.
     """
+    gap_evidence_per_s: float = -2
+    """Each second of a gap beyond `faded_s` adds this, since the next person may have come by then."""
     faded_s: float = 0.35
     faded_iou: float = 0.5
     faded_evidence: float = 0.5

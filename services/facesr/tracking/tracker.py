@@ -107,7 +107,10 @@ class Tracker:
                 track.hits += HitCounts.of(
                     float(found.score[row]), self._settings.min_score, self._thresholds
                 )
-        linked = self._link(list(matches), clock_s)
+        linked: list[tuple[int, Tracklet]] = []
+        # A track that has just been continued has more views, and may now prove to continue another.
+        while more := self._link(list(matches), clock_s):
+            linked += more
         expired = [track for track in self.lost if track.has_expired(clock_s, self._settings.max_gap_s)]
         for tracklet in expired:
             del self.tracks[tracklet.track_id]
