@@ -89,6 +89,7 @@ def from_another_machine(manifest, _):
 def from_another_search(manifest, _):
     """Make the folder look like one of 0.4.0, whose search is never repeated exactly."""
     manifest["software"]["facesr"], manifest["method"] = "0.4.0", None
+    manifest["people"], manifest["models"] = None, manifest["models"][:2]
     for face in manifest["faces"]:
         face["first_seen"] = face["last_seen"] = None
 

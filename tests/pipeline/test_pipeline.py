@@ -183,7 +183,7 @@ def test_the_detector_is_shown_only_what_moves():
         step(pipeline, frame, lambda regions, _: passes.append(regions) or Detections.empty(), engine().embed)
 
     areas = [sum(region.rgb[..., 0].size for region in regions) / (640 * 384) for regions in passes]
-    assert areas[:-1] == [1, 0, 0, 0]
+    assert areas[:-1] == [1, 0, 0, 0, 0]
     assert 0 < areas[-1] < 0.15
 
 

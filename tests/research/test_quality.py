@@ -49,7 +49,7 @@ def test_each_person_gets_one_still_with_her_own_times(restore, test_data, scene
 
 
 @pytest.mark.parametrize(
-    ("video", "scale", "found", "repeats"), [("doorway", 1, 14, 12), ("doorway-poor", 0.25, 10, 9)]
+    ("video", "scale", "found", "repeats"), [("doorway", 1, 14, 5), ("doorway-poor", 0.25, 10, 8)]
 )
 def test_no_record_of_a_real_queue_covers_two_people(restore, test_data, video, scale, found, repeats):
     # Restoring these large faces would take most of the time, and changes no track.

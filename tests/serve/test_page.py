@@ -12,7 +12,7 @@ from calls import pushed
 from PIL import Image
 from playwright.sync_api import expect
 
-from footage import WALKER, write_video
+from footage import WALKER, film, write_video
 from loadtest.cameras import Clip
 from loadtest.faults import job_in, submit
 
@@ -31,6 +31,16 @@ def unzipped(page, link, folder):
     with zipfile.ZipFile(download.value.path()) as archive:
         archive.extractall(folder)
     return json.loads((folder / "manifest.json").read_text())
+
+
+def test_someone_who_comes_back_is_shown_as_perhaps_one_person(tmp_path, browse, service, walk):
+    page = browse(service)
+
+    upload(page, "twice.mp4", write_video(tmp_path / "twice.mp4", walk + film([], 3) + walk))
+
+    expect(page.get_by_text("Perhaps seen more than once: 1 of 1")).to_be_visible()
+    page.get_by_role("button", name="Appearance 1-002").click()
+    expect(page.get_by_role("dialog")).to_contain_text("1-002")
 
 
 def test_from_a_file_to_a_case_that_verifies(tmp_path, cli, browse, service, hall, clip):

@@ -29,14 +29,20 @@ def group(appearances: Sequence[Appearance], settings: GroupingSettings = GROUPI
         return []
     pairs = _Pairs(appearances, settings)
     groups = [[position] for position in range(len(appearances))]
+    refused: set[frozenset[int]] = set()
     for first, second in pairs.candidates():
-        ours, theirs = groups[first], groups[second]
-        if ours is not theirs and pairs.can_join(ours, theirs):
+        theirs, ours = sorted([groups[first], groups[second]], key=len)
+        # A group is known by its first member. Two that were kept apart are not tried again.
+        if ours is theirs or (both := frozenset([ours[0], theirs[0]])) in refused:
+            continue
+        if pairs.can_join(ours, theirs):
             ours += theirs
             for position in theirs:
                 groups[position] = ours
-    people = sorted({id(it): it for it in groups}.values(), key=min)
-    return [sorted(it, key=lambda position: -appearances[position].description.quality) for it in people]
+        else:
+            refused.add(both)
+    people = sorted({it[0]: it for it in groups}.values(), key=min)
+    return [sorted(it, key=lambda at: (-appearances[at].description.quality, at)) for it in people]
 
 
 class _Pairs:

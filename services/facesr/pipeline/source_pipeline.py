@@ -65,7 +65,7 @@ class SourcePipeline:
         """Go on to this frame. Return the regions to search, or None between passes. `shed` skips a pass."""
         if shed:
             self._gate.skip_pass(frame)
-        elif not self._live and self.tracker.pace.speed_up(frame.time.clock_s) > 1:
+        elif not self._live and self.tracker.pace.wants_pass(frame.time):
             self._gate.hurry()
         self._starts_shot = not self._previous or is_cut(self._previous, frame, self._thresholds)
         if self._starts_shot or frame.time.has_reached(self._next_boundary_s):

@@ -2,6 +2,7 @@
 
 from math import inf
 
+from facesr.core.frames import FrameTime
 from facesr.tracking.settings import PACE, PaceSettings
 
 
@@ -17,7 +18,12 @@ class Pace:
         if step_s <= settings.max_step_s:
             votes = self._votes + (1 if moved > settings.jump else -1)
             self._votes = min(max(votes, -settings.max_votes), settings.max_votes)
-            self._until_s = clock_s + self._votes * settings.vote_s
+            self._until_s = (
+                inf if self._votes >= settings.sure_votes else clock_s + self._votes * settings.vote_s
+            )
+
+    def wants_pass(self, time: FrameTime) -> bool:
+        return time.index == self._settings.first_look_index or self.speed_up(time.clock_s) > 1
 
     def speed_up(self, clock_s: float) -> float:
         """Return how many times faster than life the footage is taken to run."""

@@ -82,8 +82,12 @@ class ViewSettings:
     kept: int = 5
     """A track keeps this many of its best views."""
     anchor_power: float = 2
+    good_quality: float = 0.7
     unseen_quality: float = 0.2
-    """A crop's quality is multiplied by this power of the latest view's, or of this before the first."""
+    """A crop's quality is multiplied by this power of the latest view's quality, as a share of a good one's.
+
+    Before the first view, the last of these stands in for it.
+    """
 
     own_score_slope: float = 9
     blank_quality: float = 0.08
@@ -116,6 +120,10 @@ class PaceSettings:
     max_votes: int = 5
     vote_s: float = 1
     """The count of votes stays within so many of 0, and each one above 0 holds for this long."""
+    sure_votes: int = 3
+    """So many hold for the rest of the segment, through any quiet spell."""
+    first_look_index: int = 4
+    """This frame of a file is searched too, as a time-lapse's first person is gone by the second pass."""
     speed_up: float = 25
     """Tracklets in a time-lapse are linked as if their gaps were this many times as long."""
 

@@ -152,7 +152,7 @@ class ActiveTrack:
     @property
     def _recognisability(self) -> float:
         view_quality = self._latest_view.description.quality if self._latest_view else VIEWS.unseen_quality
-        return float(view_quality**VIEWS.anchor_power)
+        return float((view_quality / VIEWS.good_quality) ** VIEWS.anchor_power)
 
     def _search(self, frame: Frame, step_s: float) -> tuple[Floats, float]:
         settings, size_px = self._settings, float(boxes.size(self.motion.box))
