@@ -10,9 +10,9 @@ from dataclasses import dataclass
 class LikenessSettings:
     """The cosines between two faces, at a few values of the pair's quality, and linear between those."""
 
-    qualities: tuple[float, ...] = (0.2, 0.4, 0.6, 0.8)
-    stranger_means: tuple[float, ...] = (0.1, 0.05, 0.02, 0.0)
-    stranger_spreads: tuple[float, ...] = (0.16, 0.14, 0.12, 0.11)
+    qualities: tuple[float, ...] = (0.15, 0.3, 0.45, 0.6, 0.75)
+    stranger_means: tuple[float, ...] = (0.025, 0.012, 0.003, 0.003, 0.007)
+    stranger_spreads: tuple[float, ...] = (0.158, 0.141, 0.117, 0.11, 0.105)
     """The mean and the standard deviation for two strangers."""
 
 

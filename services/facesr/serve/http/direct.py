@@ -36,7 +36,7 @@ def direct_routes(context: Context, uploads: UploadLimit) -> APIRouter:
         manifest = restore_received(context, received, sequence, settings, out, stop)
         if stop.is_set():
             raise LimitError(f"this takes over {limits.max_direct_s:g} s; submit it as a job")
-        paths = [path for face in manifest.faces for path in face.images.paths]
+        paths = [path for face in manifest.finds for path in face.images.paths]
         pictures = {path: base64.b64encode((out / path).read_bytes()).decode() for path in paths}
         return Restored(manifest=manifest, pictures=pictures)
 
