@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 from facesr.pipeline.method import METHOD_VERSION, THRESHOLDS
 
-DIGESTS = {1: "90520751c1ae2687"}
+DIGESTS = {1: "90520751c1ae2687", 2: "c9323dc9232bea8c"}
 
 
 def test_the_thresholds_are_those_of_this_version():

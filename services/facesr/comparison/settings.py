@@ -9,8 +9,8 @@ class CompareSettings:
     min_quality: float = 0.25
     min_face_score: float = 0.5
     """A probe or a reference is refused if it is smaller, or if the embedder rates it lower."""
-    min_score: float = 3.2
-    score_per_decade: float = 0.85
+    min_score: float = 3.6
+    score_per_decade: float = 0.9
     """`embedding` needs this standard score against one photo, and more for each ten times as many."""
     min_confidence: float = 0.2
     """The `elfd` method needs this confidence for a match in a large gallery."""

@@ -20,10 +20,10 @@ class LikenessSettings:
 class GroupingSettings:
     """When two faces of a case are suggested as one person. Scores are in strangers' standard deviations."""
 
-    min_score: float = 4.4
-    score_per_decade: float = 0.5
+    min_score: float = 4.7
+    score_per_decade: float = 0.85
     """The score that is needed among ten faces, and how much more for each ten times as many."""
-    min_quality: float = 0.3
+    min_quality: float = 0.4
     """A poorer face is never grouped. Backs of heads and blurs all look alike to the embedder."""
     chain_allowance: float = 1.0
     """Two groups join only if the mean score of all their pairs is within this of what a pair needs."""

@@ -81,7 +81,7 @@ class ViewSettings:
     """A smaller detection that does not reach `min_score` is not worth showing."""
     kept: int = 5
     """A track keeps this many of its best views."""
-    anchor_power: float = 2
+    anchor_power: float = 3
     good_quality: float = 0.7
     unseen_quality: float = 0.2
     """A crop's quality is multiplied by this power of the latest view's quality, as a share of a good one's.
@@ -107,7 +107,12 @@ class ViewSettings:
     """Equal hair and equal clothes give this much. At one unit of YCrCb apart they give none."""
 
     min_face_score: float = 0.5
-    """A track whose best views have a lower face score is doubtful."""
+    min_weak_face_score: float = 0.9
+    """A track whose best views score lower as a face is doubtful. The second is for one with no strong hit."""
+    sure_face_score: float = 0.98
+    sure_quality: float = 0.2
+    sure_detections: int = 3
+    """With views this good and so many detections, one hit confirms a track, as under a cap."""
 
 
 @dataclass(frozen=True)

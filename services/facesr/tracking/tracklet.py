@@ -68,14 +68,20 @@ class Tracklet:
     @property
     def is_confirmed(self) -> bool:
         """It counts as a face, because it has given a burst or has enough hits for one."""
-        return self.last_emitted is not None or self.hits.confirms()
+        return self.last_emitted is not None or self.hits.confirms() or self._is_surely_a_face
 
     @property
     def is_doubtful(self) -> bool:
         """The embedder sees no face in its best views. One that has gone out as a face stays one."""
-        return bool(
-            self.views and not self.last_emitted and self.views.description.face_score < VIEWS.min_face_score
-        )
+        needed = VIEWS.min_face_score if self.hits.strong_hits else VIEWS.min_weak_face_score
+        return bool(self.views and not self.last_emitted and self.views.description.face_score < needed)
+
+    @property
+    def _is_surely_a_face(self) -> bool:
+        if not (self.views and self.hits.hits and self.hits.detections >= VIEWS.sure_detections):
+            return False
+        seen = self.views.description
+        return seen.face_score >= VIEWS.sure_face_score and seen.quality >= VIEWS.sure_quality
 
     def has_expired(self, clock_s: float, max_gap_s: float) -> bool:
         """Return whether it is too late for another tracklet to continue this one."""

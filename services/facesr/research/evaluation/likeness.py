@@ -46,17 +46,16 @@ def likeness_tables(pack: Path, embedder: str) -> Iterator[tuple[str, Table]]:
         "random background": ~crops.is_face & ~crops.false_alarm,
     }
     judged = {kind: embed(views(crops.pixels[rows])) for kind, rows in kinds.items() if rows.any()}
-    yield (
-        "The share of single crops that the second opinion takes for a face:",
-        [
-            {
-                "crops": kind,
-                "count": len(it),
-                "a face": _share([d.face_score >= VIEWS.min_face_score for d in it]),
-            }
-            for kind, it in ({"portraits": study.described[None]} | judged).items()
-        ],
+    judged = {"portraits": study.described[None]} | judged
+    yield "The share of single crops that reach a face score:", [_face_scores(*it) for it in judged.items()]
+
+
+def _face_scores(kind: str, described: list[Description]) -> dict[str, object]:
+    limits, scores = (
+        (VIEWS.min_face_score, VIEWS.min_weak_face_score),
+        np.array([it.face_score for it in described]),
     )
+    return {"crops": kind, "count": len(scores)} | {str(it): _share(scores >= it) for it in limits}
 
 
 class Study:
@@ -165,5 +164,5 @@ class Study:
         return np.array([it.embedding for it in self._at(size, rows)])
 
 
-def _share(flags: Indices | list[bool]) -> str:
+def _share(flags: Indices) -> str:
     return f"{np.mean(flags):.2%}" if len(flags) else "none"

@@ -26,7 +26,7 @@ class HeadPacking:
     """A head is shown to the teachers with this margin, at this size."""
     face_score: float = 0.5
     turned_away_score: float = 0.08
-    """The teachers' mean score is at least the first on a face, and under the second on a head turned away."""
+    """The teachers' mean score reaches the first on a face, and is under the second on a head turned away."""
     false_alarm_share: float = 0.75
     """A detector's false alarm on the back of a head is about this share of its size."""
 
