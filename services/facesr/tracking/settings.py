@@ -108,7 +108,7 @@ class ViewSettings:
 
     min_face_score: float = 0.5
     min_weak_face_score: float = 0.9
-    """A track whose best views score lower as a face is doubtful. The second is for one with no strong hit."""
+    """A track whose views score lower as a face is doubtful. The second is for one with no strong hit."""
     sure_face_score: float = 0.98
     sure_quality: float = 0.2
     sure_detections: int = 3
