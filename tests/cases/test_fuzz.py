@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import facesr
-from facesr.cases.folder import MANIFEST, read_manifest
+from facesr.cases.folder import MANIFEST, read_face_picture, read_manifest
 from facesr.cases.report import render_report
-from facesr.comparison.compare import read_result_face
 from facesr.core.errors import FacesrError
 from facesr.models.local import LocalRuntime
 from facesr.video.inputs import find_sources
@@ -46,7 +45,7 @@ def test_a_manifest(tmp_path_factory, case, short, data):
 
     for use in (
         lambda: render_report(read_manifest(folder)),
-        lambda: [read_result_face(folder, face) for face in read_manifest(folder).faces],
+        lambda: [read_face_picture(folder, face, "fused") for face in read_manifest(folder).faces],
         lambda: facesr.verify(folder, short),
         lambda: facesr.revise(folder, short, facesr.Choice(face=face.id, anchor=face.frames[-1].index)),
     ):

@@ -88,7 +88,7 @@ def test_kept_models_give_the_same_pictures_whatever_became_of_them(cli, tmp_pat
     for path in kept * (cache == "cut"):
         path.write_bytes(path.read_bytes()[:5000])
 
-    assert len(kept) == 4
+    assert len(kept) == 6
     assert pictures("second", clip if cache == "unwritable" else tmp_path / "cache") == first
 
 

@@ -13,7 +13,7 @@ import facesr
 from facesr.comparison import lfd
 from facesr.comparison.matchers import EmbeddingMatcher, FaceImage
 from facesr.core.errors import InputError
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.research.evaluation.yale import degradations
 from footage import EILEEN, GRACE, posing
 

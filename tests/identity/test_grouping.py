@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.identity.grouping import Appearance, group
 
 AXES = np.eye(128, dtype=np.float32)

@@ -245,7 +245,7 @@ def test_the_wrong_teacher_and_the_wrong_pack_are_named(train, packs):
 
 
 def test_teacher_forcing_brings_each_part_nearer_to_its_hint(train):
-    forced = REID.replace("steps = 4", "steps = 20\nwarm_up_steps = 2\nteacher_forcing = true")
+    forced = REID.replace("steps = 4", "steps = 40\nwarm_up_steps = 2\nteacher_forcing = true")
 
     run = train(forced, "run", "--minutes", 0)
     train(forced, "run")
@@ -525,7 +525,11 @@ def test_each_shipped_model_was_trained_to_the_end_of_its_recipe():
     recipes = [read_recipe(path) for path in RECIPES.rglob("*.toml")]
     for path in set(repository().glob("*/1/model.onnx")) - set(repository().glob("*-0.*/1/model.onnx")):
         notes = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
-        recipe = RECIPE.validate_json(notes["recipe"])
+        stated = json.loads(notes["recipe"])
+        # A run without FaceLoss never loads the embedder that its recipe names.
+        recipe = RECIPE.validate_python(
+            {k: v for k, v in stated.items() if k != "embedder" or stated["face_loss"]}
+        )
 
         assert recipe in recipes, path
         assert int(notes["steps_done"]) == recipe.steps

@@ -100,7 +100,9 @@ def test_from_a_file_to_a_case_that_verifies(tmp_path, cli, browse, service, hal
 
     page.goto((tmp_path / "case" / "report.html").as_uri())
     expect(page.locator("#face-m-001")).to_contain_text(EVIL)
-    assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 12
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    expect(page.locator("article img")).to_have_count(12)
+    expect(page.locator("section.card")).to_have_count(3)
 
 
 def test_faces_arrive_while_the_job_runs(tmp_path, browse, service, hall):

@@ -27,7 +27,7 @@ from facesr.cases.manifest import FaceRecord, Manifest
 from facesr.cases.people import with_people
 from facesr.core.errors import OutputError
 from facesr.files import file_sha256, writing_to
-from facesr.identity.embedder import Embed
+from facesr.identity.description import Embed
 
 INTERRUPTED = "the run was interrupted"
 

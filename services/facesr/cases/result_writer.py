@@ -15,7 +15,7 @@ from facesr.cases.manifest import FaceRecord, Manifest
 from facesr.core.errors import FacesrError, OutputError
 from facesr.core.records import Face, Provenance, SourceRecord
 from facesr.files import printable
-from facesr.identity.embedder import Embed
+from facesr.identity.description import Embed
 from facesr.pipeline.events import Checkpoint
 
 

@@ -13,7 +13,8 @@ from facesr.core import boxes
 from facesr.core.errors import InputError
 from facesr.detection.finder import FaceFinder
 from facesr.identity.crops import embedder_crop
-from facesr.identity.embedder import Description, Embedder
+from facesr.identity.description import Description
+from facesr.identity.embedder import Embedder
 from facesr.identity.likeness import pooled
 from facesr.restoration.fidelity import face_in
 from facesr.restoration.settings import FIDELITY

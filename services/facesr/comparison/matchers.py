@@ -13,7 +13,7 @@ from facesr.comparison.settings import COMPARE, ELFD, CompareSettings
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError
 from facesr.identity.crops import resized, square
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.identity.likeness import pair_quality, standard_score
 
 Method = Literal["embedding", "elfd"]

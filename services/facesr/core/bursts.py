@@ -43,12 +43,18 @@ class FaceCrop(Observation):
     score: float
     """The score of the face's latest detection."""
     quality: float
+    recognisability: float = 1
+    """The embedder's rating of the latest view. It helps to choose the anchor, and no other frame."""
 
     @classmethod
     def cut(cls, frame: Frame, box: Floats, window: Window, score: float, quality: float = 0) -> Self:
         left, top, right, bottom = window
         padded = min(left, top) < 0 or right > frame.picture.width or bottom > frame.picture.height
         return cls(frame.time, box, window, frame.picture.rgb(*window), padded, score, quality)
+
+    @property
+    def anchor_quality(self) -> float:
+        return self.quality * self.recognisability
 
     @property
     def box_in_crop(self) -> Floats:
@@ -68,7 +74,7 @@ class Burst:
     @property
     def quality(self) -> float:
         """The anchor's quality, raised by up to a quarter for having other frames."""
-        return self.crops[0].quality * (0.8 + 0.2 * (len(self.crops) - 1) / (MAX_FRAMES - 1))
+        return self.crops[0].anchor_quality * (0.8 + 0.2 * (len(self.crops) - 1) / (MAX_FRAMES - 1))
 
 
 def better_burst(first: Burst | None, second: Burst | None) -> Burst | None:

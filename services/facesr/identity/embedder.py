@@ -1,37 +1,16 @@
 """The embedder: for the crop of a face's box, an embedding, a quality and a face score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import batched
-from typing import NamedTuple
 
 import numpy as np
 
-from facesr.core.arrays import Floats, Pixels
+from facesr.core.arrays import Pixels
+from facesr.identity.description import Description
 from facesr.models.catalogue import find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime
-from facesr.models.shapes import EMBEDDING_DIMENSIONS, MAX_BATCH
-
-
-class Description(NamedTuple):
-    """What the embedder says of one crop."""
-
-    embedding: Floats
-    """A vector of length 1. The cosine between two is their likeness."""
-    quality: float
-    """How recognisable the view is, in 0..1: the expected cosine to the embedding of a sharp view."""
-    face_score: float
-    """The confidence, in 0..1, that the crop shows a face at all."""
-
-    @classmethod
-    def from_output(cls, row: Floats) -> Description:
-        """Split one of the network's rows, which is an embedding and then two logits."""
-        quality, face_score = ((1 + np.tanh(row[EMBEDDING_DIMENSIONS:] / 2)) / 2).tolist()
-        return cls(row[:EMBEDDING_DIMENSIONS], quality, face_score)
-
-
-Embed = Callable[[Sequence[Pixels]], list[Description]]
-"""Describes crops that `crops.embedder_crop` has cut."""
+from facesr.models.shapes import MAX_BATCH
 
 
 class Embedder:

@@ -7,7 +7,7 @@ from math import log10
 import numpy as np
 
 from facesr.core.arrays import Floats, Indices
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.identity.likeness import pair_quality, standard_score
 from facesr.identity.settings import GROUPING, GroupingSettings
 

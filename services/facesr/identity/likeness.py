@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from facesr.core.arrays import Floats
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.identity.settings import LIKENESS, LikenessSettings
 
 

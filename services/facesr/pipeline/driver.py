@@ -14,7 +14,7 @@ from facesr.core.errors import InputError
 from facesr.core.frames import Frame
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detect
-from facesr.identity.embedder import Embed
+from facesr.identity.description import Embed
 from facesr.pipeline.delivery import Delivery
 from facesr.pipeline.engine import Engine
 from facesr.pipeline.events import Checkpoint, SearchEvent, Sink

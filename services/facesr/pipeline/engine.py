@@ -17,7 +17,8 @@ from facesr.core.records import Face, ModelRecord, Provenance
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detector, Region
 from facesr.files import printable
-from facesr.identity.embedder import Description, Embedder
+from facesr.identity.description import Description
+from facesr.identity.embedder import Embedder
 from facesr.models.catalogue import PIPELINE_ROLES, find_model
 from facesr.models.local import LocalRuntime
 from facesr.models.runtime import Runtime

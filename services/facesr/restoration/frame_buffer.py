@@ -47,7 +47,7 @@ class FrameBuffer:
     def is_improving(self) -> bool:
         """One of the latest crops may yet anchor a better burst."""
         best = self.best.quality if self.best else -1
-        return any(self._crops[-back].quality > best for back in range(1, self._untried + 1))
+        return any(self._crops[-back].anchor_quality > best for back in range(1, self._untried + 1))
 
     def update_best(self) -> None:
         """Try the latest crops as anchors now. They are tried again when their later neighbours come."""
@@ -59,7 +59,7 @@ class FrameBuffer:
         while self._untried > leave:
             position = len(self._crops) - self._untried
             self._untried -= 1
-            if self.best is None or self._crops[position].quality > self.best.quality:
+            if self.best is None or self._crops[position].anchor_quality > self.best.quality:
                 self.best = better_burst(self.best, self._burst_around(position))
 
     def _burst_around(self, anchor_position: int) -> Burst:

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metr
 from facesr.models.catalogue import PIPELINE_ROLES
 
 _ORIGINS = ("live", "file", "job")
-_STAGES = ("wait", "decode", "track", "detect", "detector", "embed", "embedder", "restore", "restorer")
+_STAGES = ("wait", "decode", "track", "detect", "detector", "embed", "restore", "restorer")
 _LATENCY_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30)
 
 

@@ -13,7 +13,7 @@ from facesr.core.errors import UnavailableError
 from facesr.core.records import Face, ModelRecord
 from facesr.core.settings import Settings
 from facesr.detection.detector import Region
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.models.catalogue import PIPELINE_ROLES, Role
 from facesr.serve.cluster import Cluster
 from facesr.serve.metrics import Metrics
@@ -66,9 +66,7 @@ class RemoteEngine:
     def embed(self, crops: Sequence[Pixels]) -> list[Description]:
         with self._metrics.stage_seconds.labels("embed").time():
             call = asyncio.run_coroutine_threadsafe(self._call("embedder", "embed", crops), self._loop)
-            descriptions, worked_s = call.result()
-        self._metrics.stage_seconds.labels("embedder").observe(worked_s)
-        return list(descriptions)
+            return list(call.result())
 
     def start_face(self, result: TrackResult, settings: Settings) -> Future[Face]:
         return asyncio.run_coroutine_threadsafe(self._restore("face", result, settings), self._loop)

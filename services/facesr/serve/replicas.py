@@ -15,7 +15,8 @@ from facesr.core.errors import UnavailableError
 from facesr.core.records import Face, ModelRecord
 from facesr.core.settings import Settings
 from facesr.detection.detector import Detector, Region
-from facesr.identity.embedder import Description, Embedder
+from facesr.identity.description import Description
+from facesr.identity.embedder import Embedder
 from facesr.models.catalogue import Role, find_model
 from facesr.models.shapes import MAX_BATCH
 from facesr.restoration.faces import FUSED, RESTORED, make_face
@@ -72,8 +73,8 @@ class DetectorReplica(_Replica):
         """Return each request's detections, with the seconds that they took."""
         return await asyncio.gather(*map(self._run, requests))
 
-    async def embed(self, crops: Sequence[Pixels]) -> tuple[list[Description], float]:
-        return await self._pools["embedder"].run(partial(self._embed, crops), len(crops) > MAX_BATCH)
+    async def embed(self, crops: Sequence[Pixels]) -> list[Description]:
+        return (await self._pools["embedder"].run(partial(self._embed, crops), len(crops) > MAX_BATCH))[0]
 
     async def _run(self, request: DetectionRequest) -> tuple[Detections, float]:
         work = partial(self._detect, request.regions, request.min_score)

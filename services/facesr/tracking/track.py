@@ -139,8 +139,8 @@ class ActiveTrack:
         if self._similarity >= settings.crop_similarity:
             self.last_tracked = Observation(frame.time, box)
             if not self._is_repeat:
-                weight = self._pose * visibility * self._similarity * self._recognisability
-                self.buffer.add(crop_face(frame, box, self._score, weight))
+                crop = crop_face(frame, box, self._score, self._pose * visibility * self._similarity)
+                self.buffer.add(replace(crop, recognisability=self._recognisability))
         if self._has_new_view:
             self.buffer.update_best()
             self._vouched_for, self._has_new_view = self.tracklet(), False

@@ -13,7 +13,7 @@ from facesr.core import boxes
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.frames import Picture
 from facesr.identity.crops import embedder_crop
-from facesr.identity.embedder import Description, Embed
+from facesr.identity.description import Description, Embed
 from facesr.identity.likeness import pair_quality, pooled, standard_score
 from facesr.tracking.settings import VIEWS, ViewSettings
 

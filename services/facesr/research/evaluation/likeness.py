@@ -11,7 +11,8 @@ from facesr.comparison.settings import COMPARE
 from facesr.core.arrays import Floats, Indices
 from facesr.core.concurrency import on_every_core
 from facesr.core.errors import InputError
-from facesr.identity.embedder import Description, Embedder
+from facesr.identity.description import Description
+from facesr.identity.embedder import Embedder
 from facesr.identity.grouping import Appearance, group
 from facesr.identity.likeness import pair_quality, standard_scores
 from facesr.identity.settings import LIKENESS

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from facesr.core.arrays import Floats, Pixels
 from facesr.core.errors import InputError
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.models.shapes import EMBEDDING_DIMENSIONS
 from facesr.research.training import reid_validation
 from facesr.research.training.data.reid_packing import SIDE_PX, PackedCrops

@@ -67,7 +67,7 @@ class FaceService:
         async with self._answering(call):
             anchor = request.anchor if request.HasField("anchor") else None
             enlarged = await self._bursts.restore(request.frames, anchor)
-            model = wire.fields_for(self._context.engine.models()[-1])
+            model = wire.fields_for(next(it for it in self._context.engine.models() if it.role == "restorer"))
             return pb.RestoreBurstResponse(**vars(enlarged), model=model)
 
     @asynccontextmanager

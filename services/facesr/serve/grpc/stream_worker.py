@@ -14,7 +14,7 @@ from facesr.core.frames import Frame
 from facesr.core.records import Face, ModelRecord
 from facesr.core.settings import Settings
 from facesr.detection.detector import Region
-from facesr.identity.embedder import Description
+from facesr.identity.description import Description
 from facesr.pipeline.driver import drive
 from facesr.pipeline.engine import provenance
 from facesr.pipeline.overload import LoadShedding
