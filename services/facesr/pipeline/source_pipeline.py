@@ -79,7 +79,7 @@ class SourcePipeline:
     def views(self, frame: Frame, found: Detections) -> dict[int, View]:
         """Return what the embedder should be shown of the faces that were found, by their rows."""
         starts_afresh = self._starts_shot or frame.time.has_reached(self._next_boundary_s)
-        rows = range(len(found)) if starts_afresh else self.tracker.rows_to_view(frame, found)
+        rows = self.tracker.rows_to_view(frame, found, starts_afresh)
         return {row: View.cut(frame.picture, found.xyxy[row]) for row in rows}
 
     def step(self, frame: Frame, found: Detections | None, views: Mapping[int, View]) -> list[SearchEvent]:

@@ -75,8 +75,9 @@ class ViewSettings:
 
     For an isolated face the interval grows, to this share of the tracklet's age and at most to this.
     """
+    new_per_pass: int = 48
     per_pass: int = 6
-    """Beside new faces, a detection pass shows at most so many, which bounds the cost of a crowd."""
+    """A detection pass shows at most so many new faces and old ones, which bounds the cost of a crowd."""
     min_weak_px: float = 16
     """A smaller detection that does not reach `min_score` is not worth showing."""
     kept: int = 5

@@ -75,9 +75,12 @@ class Tracker:
             if is_overdue or not (track in self._idle or self._match_template(track, frame)):
                 self._lose(track)
 
-    def rows_to_view(self, frame: Frame, found: Detections) -> list[int]:
-        """Return the detections that the embedder should see: new faces, and tracked ones that are due."""
-        active, clock_s = self.active, frame.time.clock_s
+    def rows_to_view(self, frame: Frame, found: Detections, afresh: bool) -> list[int]:
+        """Return the detections that the embedder should see: new faces, and tracked ones that are due.
+
+        Where tracking starts `afresh`, every face is new, whatever this tracker has seen.
+        """
+        active, clock_s = [] if afresh else self.active, frame.time.clock_s
         expected = np.array([track.motion.box for track in active]).reshape(-1, 4)
         is_on = boxes.iou(found.xyxy, expected) >= self._thresholds.match_iou
         overdue_s = np.where(is_on, [track.view_overdue_s(clock_s) for track in active], -np.inf)
@@ -85,7 +88,8 @@ class Tracker:
         overdue_s[(is_on.sum(axis=1) != 1) & (found.score >= self._start_score)] = np.inf
         least_px = np.where(found.score < self._settings.min_score, VIEWS.min_weak_px, 0)
         overdue_s[boxes.size(found.xyxy) < np.maximum(least_px, self._settings.min_face_px)] = -np.inf
-        rows = np.argsort(-overdue_s, kind="stable")[: np.isposinf(overdue_s).sum() + VIEWS.per_pass]
+        count = min(np.isposinf(overdue_s).sum(), VIEWS.new_per_pass) + VIEWS.per_pass
+        rows = np.argsort(-overdue_s, kind="stable")[:count]
         return [row for row in rows.tolist() if overdue_s[row] >= 0]
 
     def update(
