@@ -3,6 +3,7 @@
 import copy
 from dataclasses import FrozenInstanceError, replace
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -101,6 +102,16 @@ def test_a_tracklet_is_cut_where_the_face_changes():
 def test_links_are_assigned_jointly():
     # Taking the best pair first would leave the second row with nothing.
     assert assign(np.array([[5.0, 4], [4, -np.inf]]), 0.5) == [(0, 1), (1, 0)]
+
+
+@given(st.lists(st.lists(st.integers(-3, 9), min_size=3, max_size=3), min_size=1, max_size=3))
+def test_each_assigned_pair_is_in_every_best_assignment(rows):
+    gains = np.maximum(rows, 0)
+    options = [list(enumerate(columns)) for columns in permutations(range(3), len(rows))]
+    totals = [sum(gains[pair] for pair in option) for option in options]
+    best = [set(option) for option, total in zip(options, totals, strict=True) if total == max(totals)]
+
+    assert assign(np.array(rows, float), 0.5) == sorted(it for it in set.intersection(*best) if gains[it])
 
 
 def test_two_equal_candidates_get_no_link():

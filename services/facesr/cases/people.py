@@ -14,7 +14,7 @@ from facesr.identity.crops import embedder_crop
 from facesr.identity.description import Embed
 from facesr.identity.grouping import Appearance, group
 
-_FACES_AT_ONCE = 16
+_FACES_AT_ONCE = 64
 
 
 def with_people(manifest: Manifest, folder: Path, embed: Embed | None = None) -> Manifest:

@@ -10,13 +10,19 @@ def assign(evidence: Floats, min_margin: float) -> list[tuple[int, int]]:
 
     A pair that has a rival is left out unless it adds `min_margin` to the best assignment without it.
     """
-    gains = np.maximum(evidence, 0)
-    possible = gains > 0
-    is_lone = possible & (possible.sum(axis=0) == 1) & (possible.sum(axis=1, keepdims=True) == 1)
-    pairs = [(row, column) for row, column in np.argwhere(is_lone).tolist()]
-    contested = possible & ~is_lone
-    if contested.any():
-        rows, columns = np.flatnonzero(contested.any(axis=1)), np.flatnonzero(contested.any(axis=0))
+    gains, pairs = np.maximum(evidence, 0), []
+    # Most pairs outweigh both of their best rivals together, and so need no solver.
+    while gains.any():
+        row, column = divmod(int(gains.argmax()), gains.shape[1])
+        rivals = np.delete(gains[row], column).max(initial=0) + np.delete(gains[:, column], row).max(
+            initial=0
+        )
+        if rivals and gains[row, column] - rivals < min_margin:
+            break
+        pairs.append((row, column))
+        gains[row] = gains[:, column] = 0
+    rows, columns = np.flatnonzero(gains.any(axis=1)), np.flatnonzero(gains.any(axis=0))
+    if min(len(rows), len(columns)) > 1:
         clear = _clear_pairs(gains[np.ix_(rows, columns)], min_margin)
         pairs += [(int(rows[row]), int(columns[column])) for row, column in clear]
     return sorted(pairs)

@@ -123,6 +123,8 @@ class PaceSettings:
     max_step_s: float = 0.11
     jump: float = 0.45
     """A new face that moves by more than this, or is lost, in a step this short votes for a time-lapse."""
+    min_px: float = 14
+    """A smaller face has no vote, because its template is often lost in any footage."""
     max_votes: int = 5
     vote_s: float = 1
     """The count of votes stays within so many of 0, and each one above 0 holds for this long."""

@@ -19,7 +19,7 @@ from facesr.restoration import quality
 from facesr.tracking.hit_counts import HitCounts
 from facesr.tracking.linking import is_glimpse_between, link
 from facesr.tracking.pace import Pace
-from facesr.tracking.settings import TRACKER, VIEWS, TrackerSettings
+from facesr.tracking.settings import PACE, TRACKER, VIEWS, TrackerSettings
 from facesr.tracking.track import ActiveTrack
 from facesr.tracking.tracklet import Emission, Tracklet
 from facesr.tracking.views import View
@@ -141,7 +141,8 @@ class Tracker:
 
     def _match_template(self, track: ActiveTrack, frame: Frame) -> bool:
         before, is_found = track.motion, track.match_template(frame)
-        if not before.updates and track.hits.strong_hits and not track.has_faded:
+        is_clear = track.hits.strong_hits and not track.has_faded
+        if not before.updates and is_clear and boxes.size(before.box) >= PACE.min_px:
             moved = float(np.abs(track.motion.box - before.box).max() / boxes.size(before.box))
             self.pace.vote(
                 frame.time.clock_s, frame.time.clock_s - before.clock_s, moved if is_found else np.inf
