@@ -5,7 +5,7 @@ These functions are pure. A wrong link cannot put two people in a burst, because
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf
+from math import inf, log
 
 import numpy as np
 
@@ -84,7 +84,8 @@ def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings, speed_up: fl
     if gap_s <= 0 or (old.last_emitted and new.last_emitted):
         return -inf
     size_px = float(boxes.size(start.box))
-    if not settings.min_size_ratio < size_px / boxes.size(old.motion.box) < 1 / settings.min_size_ratio:
+    growth = abs(log(size_px / boxes.size(old.motion.box)))
+    if growth >= -log(settings.min_size_ratio):
         return -inf
     predicted = old.motion.predict(start.time.clock_s)
     # She may have gone on, or stopped anywhere on the way.
@@ -106,6 +107,7 @@ def _evidence(old: Tracklet, new: Tracklet, settings: LinkSettings, speed_up: fl
     elif not on_course:
         is_plausible = if_stopped <= settings.on_course_radius or (old.isolated and new.isolated)
         evidence += settings.off_course_evidence if is_plausible else settings.crowd_evidence
+    evidence += settings.growth_evidence * max(growth - settings.usual_growth, 0)
     evidence += settings.gap_evidence_per_s * max(gap_s - settings.faded_s, 0)
     if old.views and new.views:
         evidence += old.views.face_evidence(new.views) + old.views.outfit_evidence(new.views)

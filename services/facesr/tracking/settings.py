@@ -175,6 +175,9 @@ class LinkSettings:
     """A longer gap between two linked tracklets is recorded."""
     min_size_ratio: float = 0.6
     """The smaller of the two faces must be more than this share of the larger."""
+    usual_growth: float = 0.3
+    growth_evidence: float = -8
+    """Where the logarithm of that ratio is beyond the usual, each unit more adds this."""
     known_speed_error: float = 3
     unknown_speed: float = 10
     """The later face may be one face size from where it is expected, and this much more for each second."""

@@ -66,6 +66,8 @@ class FacePaths:
             min_similarity=tolerances.min_similarity,
             off_course_evidence=0,
             crowd_evidence=0,
+            gap_evidence_per_s=0,
+            growth_evidence=0,
         )
         self._active: dict[ActiveTrack, FacePath] = {}
         self._lost: list[tuple[Tracklet, FacePath]] = []
