@@ -19,6 +19,7 @@ from facesr.cases.verification.verdict import Verdict
 from facesr.core import boxes
 from facesr.core.bursts import Observation
 from facesr.core.settings import Settings
+from facesr.pipeline.method import METHOD_VERSION
 from facesr.restoration.fidelity import face_score
 from facesr.restoration.settings import FIDELITY
 from facesr.video.replay import Replay
@@ -91,7 +92,14 @@ class PresenceCheck:
             if not stays:
                 self._verdict.add_difference(missing_face(found))
             elif (unrecorded_s := _uncovered_s(first_s, last_s, stays)) > tolerances.max_unrecorded_s:
-                self._verdict.add_difference(f"{missing_face(found)}, for {unrecorded_s:.1f} s of that time")
+                lack = f"{missing_face(found)}, for {unrecorded_s:.1f} s of that time"
+                if self._origin.record.method == METHOD_VERSION:
+                    self._verdict.add_difference(lack)
+                else:
+                    self._verdict.add_unchecked(
+                        f"why {lack}; facesr {self._origin.release} linked fewer of a face's faint stretches",
+                        *(f"faces.*.{which}_time_s" for which in ("first", "last")),
+                    )
 
     def _is_on(self, end: TrackEnd, own: set[FacePath]) -> bool:
         clock_s, slack_s = end.time.clock_s, self._tolerances.end_slack_s
