@@ -18,7 +18,7 @@ export function showPeople(element, base, { people, faces }, onopen) {
   const rows = repeated.map((person) => h("div.person", {}, h("b", {}, person.id), person.faces.map((id) => appearance(byId.get(id)))));
   const summary = h("summary", {}, `Perhaps seen more than once: ${repeated.length} of ${people?.length} people`);
   const caution = h("p.quiet", {}, "This grouping is a suggestion from likeness. Compare the pictures before you rely on it.");
-  fill(element, repeated.length > 0 && h("details", { open: true }, summary, caution, rows));
+  fill(element, repeated.length > 0 && h("details", { open: true }, summary, caution, h("div.people", {}, rows)));
 }
 
 export function showDoubtful(element, base, { doubtful }) {
