@@ -88,7 +88,7 @@ class Tracker:
         overdue_s[(is_on.sum(axis=1) != 1) & (found.score >= self._start_score)] = np.inf
         least_px = np.where(found.score < self._settings.min_score, VIEWS.min_weak_px, 0)
         overdue_s[boxes.size(found.xyxy) < np.maximum(least_px, self._settings.min_face_px)] = -np.inf
-        count = min(np.isposinf(overdue_s).sum(), VIEWS.new_per_pass) + VIEWS.per_pass
+        count = min(int(np.isposinf(overdue_s).sum()), VIEWS.new_per_pass) + VIEWS.per_pass
         rows = np.argsort(-overdue_s, kind="stable")[:count]
         return [row for row in rows.tolist() if overdue_s[row] >= 0]
 
