@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 from facesr.pipeline.method import METHOD_VERSION, THRESHOLDS
 
-DIGESTS = {1: "90520751c1ae2687", 2: "7717a9f08a33259f"}
+DIGESTS = {1: "90520751c1ae2687", 2: "f786170af07eeee4"}
 
 
 def test_the_thresholds_are_those_of_this_version():

@@ -13,6 +13,7 @@ from facesr.core.records import ModelRecord
 from facesr.identity.crops import embedder_crop
 from facesr.identity.description import Embed
 from facesr.identity.grouping import Appearance, group
+from facesr.identity.settings import GROUPING
 
 _FACES_AT_ONCE = 64
 
@@ -24,7 +25,8 @@ def with_people(manifest: Manifest, folder: Path, embed: Embed | None = None) ->
     """
     found, models = [face for face in manifest.faces if not face.revision], list(manifest.models)
     # A picture that cannot be read must not cost the whole result, so its face just stays alone.
-    read = enumerate(each_or_error(partial(_crop, folder), found))
+    large = {position: face for position, face in enumerate(found) if face.size_px >= GROUPING.min_face_px}
+    read = zip(large, each_or_error(partial(_crop, folder), large.values()), strict=True)
     crops = {position: crop for position, crop in read if not isinstance(crop, InputError)}
     groups = [[position] for position in range(len(found)) if position not in crops or len(crops) == 1]
     if len(crops) > 1:

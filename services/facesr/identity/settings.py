@@ -23,8 +23,9 @@ class GroupingSettings:
     min_score: float = 4.7
     score_per_decade: float = 0.85
     """The score that is needed among ten faces, and how much more for each ten times as many."""
+    min_face_px: float = 16
     min_quality: float = 0.4
-    """A poorer face is never grouped. Backs of heads and blurs all look alike to the embedder."""
+    """A smaller or poorer face is never grouped. Backs of heads and blurs all look alike to the embedder."""
     chain_allowance: float = 1.0
     """Two groups join only if the mean score of all their pairs is within this of what a pair needs."""
     max_neighbours: int = 32
