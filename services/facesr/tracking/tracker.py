@@ -113,8 +113,11 @@ class Tracker:
                 )
         linked: list[tuple[int, Tracklet]] = []
         # A track that has just been continued has more views, and may now prove to continue another.
-        while more := self._link(list(matches), clock_s):
+        candidates = list(matches)
+        while more := self._link(candidates, clock_s):
             linked += more
+            continued = {track_id for track_id, _ in more}
+            candidates = [track for track in candidates if track.track_id in continued]
         expired = [track for track in self.lost if track.has_expired(clock_s, self._settings.max_gap_s)]
         for tracklet in expired:
             del self.tracks[tracklet.track_id]
